@@ -1,0 +1,5 @@
+//! One async API on a pure-Rust event loop or on libuv, swapped by a policy.
+
+pub mod event_loop;
+
+pub use event_loop::EventLoop;
