@@ -3,6 +3,7 @@
 //! A loop only waits: for descriptors, for a deadline and for a wake from another thread. Tasks,
 //! timers and sockets live above it, so they behave the same on every loop.
 
+mod default_loop;
 mod descriptor;
 mod events;
 
@@ -11,6 +12,7 @@ use std::rc::Weak;
 use std::task::Waker;
 use std::time::Instant;
 
+pub use default_loop::{DefaultLoop, Selector};
 pub use descriptor::{BorrowedDescriptor, Descriptor, Kind, OwnedDescriptor};
 pub use events::Events;
 

@@ -1,0 +1,7 @@
+//! Safe forms of the system calls that need `unsafe`, one topic a file.
+
+#![allow(unsafe_code)]
+
+pub(crate) mod mio_source;
+#[cfg(unix)]
+pub(crate) mod select;
