@@ -39,6 +39,12 @@ impl Descriptor {
     pub fn into_owned(self) -> io::Result<OwnedDescriptor> {
         Arc::try_unwrap(self.0).or_else(|shared| shared.try_clone())
     }
+
+    /// A clone in the form that the libuv wrapper takes.
+    #[cfg(uv_loop)]
+    pub(crate) fn share(&self) -> Arc<OwnedDescriptor> {
+        self.0.clone()
+    }
 }
 
 #[cfg(unix)]

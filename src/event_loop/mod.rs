@@ -6,6 +6,8 @@
 mod default_loop;
 mod descriptor;
 mod events;
+#[cfg(uv_loop)]
+mod uv_loop;
 
 use std::io;
 use std::rc::Weak;
@@ -15,6 +17,8 @@ use std::time::Instant;
 pub use default_loop::{DefaultLoop, Selector};
 pub use descriptor::{BorrowedDescriptor, Descriptor, Kind, OwnedDescriptor};
 pub use events::Events;
+#[cfg(uv_loop)]
+pub use uv_loop::UvLoop;
 
 /// Names a watched descriptor. Tokens are small and dense, so they suit as indexes into a `Vec`.
 ///

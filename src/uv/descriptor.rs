@@ -1,0 +1,90 @@
+//! Upholds rule 5, and keeps libuv away from the descriptor faults on which it aborts.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustix::fs::{Mode, OFlags};
+
+use super::event_loop::Core;
+
+/// The poller, its ring, the signal pipe, the wake descriptor and the process-wide lock pipe.
+const FIRST_LOOP_DESCRIPTORS: usize = 7;
+
+/// The sole right to watch a shared descriptor on one loop, which also keeps it open.
+///
+/// libuv notices a second handle only while the first is started, and otherwise lets one remove the
+/// descriptor from the poller under the other.
+pub(super) struct Claim {
+    core: Rc<Core>,
+    descriptor: Arc<OwnedFd>,
+}
+
+impl Claim {
+    pub(super) fn new(core: &Rc<Core>, descriptor: Arc<OwnedFd>) -> io::Result<Self> {
+        if !core.claimed.borrow_mut().insert(descriptor.as_raw_fd()) {
+            return Err(rustix::io::Errno::EXIST.into());
+        }
+        Ok(Self { core: core.clone(), descriptor })
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.core.claimed.borrow_mut().remove(&self.descriptor.as_raw_fd());
+    }
+}
+
+/// Refuses what is not a stream socket. libuv takes anything, and aborts when the poller does not.
+pub(super) fn check_stream_socket(descriptor: impl AsFd) -> io::Result<()> {
+    if rustix::net::sockopt::socket_type(descriptor)? == rustix::net::SocketType::STREAM {
+        return Ok(());
+    }
+    Err(io::Error::new(io::ErrorKind::InvalidInput, "the descriptor is not a stream socket"))
+}
+
+/// Renumbers a descriptor that libuv would take for stdio, and so never close.
+pub(super) fn above_stdio(descriptor: OwnedFd) -> io::Result<OwnedFd> {
+    if is_stdio(descriptor.as_raw_fd()) {
+        return Ok(rustix::io::fcntl_dupfd_cloexec(descriptor, libc::STDERR_FILENO + 1)?);
+    }
+    Ok(descriptor)
+}
+
+/// Calls `init` once the descriptors that it makes cannot abort the process.
+pub(super) fn with_room_for_loop(init: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    static LOCK_PIPE_EXISTS: Mutex<bool> = Mutex::new(false);
+
+    let mut lock_pipe_exists = LOCK_PIPE_EXISTS.lock().unwrap_or_else(PoisonError::into_inner);
+    fill_stdio()?;
+    if *lock_pipe_exists {
+        drop(lock_pipe_exists);
+        return init();
+    }
+    // The first loop makes a pipe for libuv's signal lock, and aborts if it cannot.
+    let room =
+        (0..FIRST_LOOP_DESCRIPTORS).map(|_| rustix::io::fcntl_dupfd_cloexec(io::stderr(), 0));
+    drop(room.collect::<Result<Vec<_>, _>>()?);
+    init()?;
+    *lock_pipe_exists = true;
+    Ok(())
+}
+
+/// Opens `/dev/null` on each of 0, 1 and 2 that is closed, for good.
+fn fill_stdio() -> io::Result<()> {
+    for number in 0..=libc::STDERR_FILENO {
+        // SAFETY: reading the flags of a number is harmless, whoever owns it.
+        if unsafe { libc::fcntl(number, libc::F_GETFD) } == -1 {
+            let null = rustix::fs::open("/dev/null", OFlags::RDWR, Mode::empty())?;
+            if is_stdio(null.as_raw_fd()) {
+                let _ = null.into_raw_fd();
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_stdio(number: RawFd) -> bool {
+    number <= libc::STDERR_FILENO
+}
