@@ -2,5 +2,10 @@
 
 #![cfg(uv_loop)]
 
+mod handles;
+mod process_state;
+mod random_calls;
+mod random_watches;
 mod support;
+mod tcp;
 mod uv_loop;

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use uvio::uv;
 
 const CHILD: &str = "UVIO_UV_TEST_CHILD";
@@ -111,4 +113,22 @@ impl<T> Clone for Log<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
+}
+
+/// Checks `test` for leaks and aborts on 64 seeded cases, or on `PROPTEST_CASES`.
+pub fn for_random<S: Strategy>(cases: S, test: impl Fn(S::Value)) {
+    isolated(|| {
+        let mut config = Config { failure_persistence: None, ..Config::default() };
+        if env::var_os("PROPTEST_CASES").is_none() {
+            config.cases = 64;
+        }
+        if env::var_os("PROPTEST_RNG_SEED").is_none() {
+            config.rng_seed = RngSeed::Fixed(1);
+        }
+        let outcome = TestRunner::new(config).run(&cases, |case| {
+            without_leaks(|| test(case));
+            Ok(())
+        });
+        outcome.unwrap();
+    });
 }

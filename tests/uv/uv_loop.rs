@@ -52,7 +52,7 @@ impl Mock {
     }
 
     /// Turns once without waiting, and returns the reports.
-    pub fn poll(&self) -> Vec<(Token, Events)> {
+    fn poll(&self) -> Vec<(Token, Events)> {
         self.event_loop.set_busy(true);
         self.event_loop.turn().unwrap();
         self.event_loop.set_busy(false);
