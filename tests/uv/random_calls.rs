@@ -155,10 +155,8 @@ impl World {
                 drop(tcp.read_start(move |_, _| next()))
             }
             (Call::Start | Call::Replace, Any::Listener(listener)) => {
-                if listener.listen(128, move |_| next()).is_ok() {
-                    let client = TcpStream::connect(listener.local_addr().unwrap());
-                    self.peers.borrow_mut().extend(client);
-                }
+                let address = listener.listen(128, move |_| next()).and(listener.local_addr());
+                self.peers.borrow_mut().extend(address.and_then(TcpStream::connect));
             }
 
             (Call::Stop, Any::Timer(timer)) => timer.stop(),
