@@ -24,6 +24,7 @@ pub struct Mock {
     pub unused: RefCell<HashMap<Token, Events>>,
     reports: RefCell<Vec<(Token, Events)>>,
     runs: Cell<usize>,
+    owes_a_run: Cell<bool>,
     /// Called with the token in each report, and with `None` in each run.
     hook: Hook,
 }
@@ -39,6 +40,7 @@ impl Mock {
             unused: RefCell::default(),
             reports: RefCell::default(),
             runs: Cell::new(0),
+            owes_a_run: Cell::new(false),
             hook: Box::new(hook),
         });
         mock.event_loop.attach(Rc::<Self>::downgrade(&mock));
@@ -64,6 +66,7 @@ impl Mock {
         while self.reports.borrow().is_empty() {
             self.event_loop.turn().unwrap();
         }
+        assert!(!self.owes_a_run.get(), "the turn ended without running what it woke");
         self.reports.take()
     }
 }
@@ -71,6 +74,7 @@ impl Mock {
 impl Driver for Mock {
     fn ready(&self, token: Token, events: Events) -> Events {
         self.reports.borrow_mut().push((token, events));
+        self.owes_a_run.set(true);
         let before = self.unused.borrow().get(&token).copied().unwrap_or_default();
         self.unused.borrow_mut().insert(token, before | events);
         (self.hook)(self, Some(token));
@@ -79,6 +83,7 @@ impl Driver for Mock {
 
     fn run_ready(&self) {
         self.runs.set(self.runs.get() + 1);
+        self.owes_a_run.set(false);
         (self.hook)(self, None);
     }
 }

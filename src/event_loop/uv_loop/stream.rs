@@ -146,6 +146,8 @@ impl Stream {
                     rest.close();
                 }
                 reporter.report(token, events, |_| {});
+                // Timers fire after the check phase, and the next poll may wait for long.
+                reporter.run_ready();
             }
         })?;
         timer.set_keeps_alive(false);
