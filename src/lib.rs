@@ -1,10 +1,27 @@
 //! One async API on a pure-Rust event loop or on libuv, swapped by a policy.
 
+mod error;
 pub mod event_loop;
+mod lock;
+mod runtime;
+mod scheduler;
 mod sys;
+pub mod task;
+pub mod time;
 #[cfg(uv_loop)]
 pub mod uv;
 
+pub use error::Error;
 #[cfg(uv_loop)]
 pub use event_loop::UvLoop;
 pub use event_loop::{DefaultLoop, EventLoop, Selector};
+pub use runtime::*;
+pub use scheduler::{
+    Exception, ExceptionHandler, ExceptionKind, Metrics, default_exception_handler,
+};
+pub use task::{
+    JoinError, Task, TaskId, TaskInfo, TaskState, all_tasks, create_task, current_task, timeout_at,
+    wait_for, yield_now,
+};
+pub use time::error::Elapsed;
+pub use time::{sleep, sleep_until};

@@ -1,0 +1,256 @@
+//! Running, stopping and closing.
+
+use std::cell::Cell;
+use std::future::Future;
+use std::pin::pin;
+
+use super::task::{self, JoinError, Spawn, TaskId};
+use super::{LoopId, Scheduler, inbox, on_loop, route, with_current};
+use crate::Error;
+use crate::event_loop::Driver;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Stopped,
+    Running,
+    /// Destructors are running, and may still spawn.
+    Closing,
+    Closed,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Stop {
+    #[default]
+    No,
+    AfterNextBatch,
+    AfterThisBatch,
+}
+
+#[derive(Default)]
+pub(super) struct LifeCycle {
+    phase: Cell<Phase>,
+    stop: Cell<Stop>,
+    /// Whether the loop will close as soon as it stops, and so never leaves a socket unserved.
+    pub(super) runs_until_closed: Cell<bool>,
+    /// Whether the loop runs only for its lingering tasks.
+    draining: Cell<bool>,
+}
+
+impl LifeCycle {
+    #[inline]
+    pub(super) fn is_stopping(&self) -> bool {
+        self.stop.get() == Stop::AfterThisBatch && self.phase.get() == Phase::Running
+    }
+
+    #[inline]
+    pub(super) fn begin_batch(&self) {
+        if self.stop.get() == Stop::AfterNextBatch {
+            self.stop.set(Stop::AfterThisBatch);
+        }
+    }
+
+    fn request(&self, stop: Stop) {
+        self.stop.set(self.stop.get().max(stop));
+    }
+}
+
+impl Scheduler {
+    /// Also true while a host's loop runs our tasks.
+    pub(crate) fn is_running(&self) -> bool {
+        self.life.phase.get() == Phase::Running || self.pace.in_turn.get()
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        matches!(self.life.phase.get(), Phase::Closing | Phase::Closed)
+    }
+
+    #[inline]
+    pub(super) fn takes_tasks(&self) -> bool {
+        self.life.phase.get() != Phase::Closed
+    }
+
+    pub(crate) fn stop(&self) {
+        self.life.request(Stop::AfterThisBatch);
+    }
+
+    pub(crate) fn check_can_run(&self) -> Result<(), Error> {
+        if self.is_closed() {
+            Err(Error::Closed)
+        } else if self.is_running() {
+            Err(Error::AlreadyRunning)
+        } else if with_current(|current| current.is_some()) {
+            Err(Error::AnotherLoopRunning)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Runs `drive` as this thread's running loop. No stop outlives the run, however it ends.
+    fn running(&self, drive: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.check_can_run()?;
+        self.life.phase.set(Phase::Running);
+        let _stopped = scopeguard::guard((), |()| {
+            self.life.phase.set(Phase::Stopped);
+            self.life.stop.set(Stop::No);
+            self.announce_work();
+        });
+        self.enter(drive)?;
+        self.exceptions.take_failure()
+    }
+
+    fn turn(&self) -> Result<(), Error> {
+        Ok(self.event_loop().ok_or(Error::Closed)?.turn()?)
+    }
+
+    pub(crate) fn run_forever(&self) -> Result<(), Error> {
+        self.running(|| {
+            self.announce_work();
+            if self.life.is_stopping() {
+                // The driver runs nothing while it is stopping, so this turn only polls.
+                self.turn()?;
+                self.life.stop.set(Stop::AfterNextBatch);
+                self.run_ready();
+            }
+            while !self.life.is_stopping() {
+                self.turn()?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn step(&self) -> Result<(), Error> {
+        self.running(|| {
+            self.life.stop.set(Stop::No);
+            self.set_busy(true);
+            self.turn()
+        })
+    }
+
+    /// Runs `future` as the main task. The inner error is its panic.
+    #[track_caller]
+    pub(crate) fn run_until_complete<T>(
+        &self,
+        future: impl Future<Output = T>,
+    ) -> Result<Result<T, JoinError>, Error> {
+        self.check_can_run()?;
+        let spawn = Spawn::here();
+        let mut output = None;
+        let mut main = {
+            let future = pin!(Some(async { output = Some(future.await) }));
+            // An unfinished future is dropped like a task's, where its destructors find the loop.
+            let mut future = scopeguard::guard(future, |mut future| {
+                self.enter(|| self.contain("a destructor", || future.set(None)));
+            });
+            let lent = future.as_mut().as_pin_mut().expect("the future was just set");
+            let (main, run) = task::lend(lent, |lent| {
+                let mut main = self.spawn_named(lent, spawn, "main".into());
+                // One more batch, so that what the future scheduled last gets its turn.
+                let this = self.this.clone();
+                main.add_done_callback(move |_| {
+                    if let Some(this) = this.upgrade().filter(|this| this.is_running()) {
+                        this.life.request(Stop::AfterNextBatch);
+                    }
+                });
+                let _unfinished = scopeguard::guard(main.key(), |key| self.cancel_now(key));
+                let run = self.run_forever();
+                let finished = main.done();
+                (main, run.and(if finished { Ok(()) } else { Err(Error::Stopped) }))
+            });
+            run?;
+            main
+        };
+        match (output, main.try_take()) {
+            (Some(output), _) => Ok(Ok(output)),
+            (None, Some(Err(error))) if error.is_panic() => Ok(Err(error)),
+            (None, _) => Err(Error::Cancelled),
+        }
+    }
+
+    /// Promises that the loop will be [shut down](Self::shut_down) when it next stops.
+    pub(crate) fn set_runs_until_closed(&self) {
+        self.life.runs_until_closed.set(true);
+    }
+
+    /// Spawns work that the end of `run` waits for, such as delivering buffered bytes. The future
+    /// must end by itself. [`Self::close`] still cancels it.
+    #[track_caller]
+    pub(crate) fn spawn_lingering(&self, future: impl Future<Output = ()> + 'static) {
+        let spawn = Spawn::here();
+        self.lingering.borrow_mut().insert(spawn.id);
+        let listed = scopeguard::guard((self.id(), spawn.id), |(home, id)| {
+            on_loop(home.into(), move |scheduler| scheduler.end_lingering(id));
+        });
+        self.spawn(
+            async move {
+                let _listed = listed;
+                future.await;
+            },
+            spawn,
+        );
+    }
+
+    fn end_lingering(&self, id: TaskId) {
+        let mut lingering = self.lingering.borrow_mut();
+        lingering.remove(&id);
+        if lingering.is_empty() && self.life.draining.get() {
+            self.stop();
+        }
+    }
+
+    /// Cancels the tasks, waits for the lingering ones, and closes.
+    pub(crate) fn shut_down(&self) -> Result<(), Error> {
+        if self.is_running() {
+            return Err(Error::CloseWhileRunning);
+        }
+        let mut result = Ok(());
+        self.life.draining.set(true);
+        while !self.is_closed() {
+            self.enter(|| self.cancel_all(|id| self.lingering.borrow().contains(&id)));
+            if self.lingering.borrow().is_empty() {
+                break;
+            }
+            match self.run_forever() {
+                Err(error @ Error::Unhandled(_)) => result = result.and(Err(error)),
+                Err(error) => return self.close().and(Err(error)),
+                Ok(()) => {}
+            }
+        }
+        result.and(self.close()).and(self.exceptions.take_failure())
+    }
+
+    pub(crate) fn close(&self) -> Result<(), Error> {
+        if self.is_running() {
+            return Err(Error::CloseWhileRunning);
+        }
+        if self.is_closed() {
+            return Ok(());
+        }
+        self.life.phase.set(Phase::Closing);
+        let id = self.id();
+        self.enter(|| {
+            self.cancel_all(|_| false);
+            // From here on every task is done, which a thread that finds the inbox closed relies on.
+            self.life.phase.set(Phase::Closed);
+            if let Some(mail) = id.inbox().close() {
+                self.deliver(mail);
+            }
+        });
+        route::remove_local(self);
+        self.id.set(LoopId::NONE);
+        self.release_sources(id);
+        self.release_timers();
+        inbox::vacate(id);
+        // These may hold the loop itself, in a cycle that only closing can break.
+        drop((self.event_loop.take(), self.exceptions.handler.take(), self.inspector.hook.take()));
+        self.tasks.release();
+        Ok(())
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        // Never refused: whoever runs a loop holds a reference to it.
+        let _ = self.close();
+    }
+}

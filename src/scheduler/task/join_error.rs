@@ -1,0 +1,143 @@
+//! Why a task gave no output.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{error, fmt, io, mem};
+
+use super::{TaskId, TaskInfo};
+use crate::lock::Mutex;
+use crate::scheduler::{Exception, ExceptionKind, LoopId};
+
+/// Why a task gave no output: it was cancelled, or it panicked.
+///
+/// ```
+/// uvio::run(async {
+///     let error = uvio::create_task(async { panic!("no luck") }).await.unwrap_err();
+///     assert!(error.is_panic());
+///     assert_eq!(error.into_panic().downcast_ref(), Some(&"no luck"));
+/// });
+/// ```
+pub struct JoinError {
+    id: TaskId,
+    panic: Option<Box<Panic>>,
+}
+
+struct Panic {
+    /// The mutex only makes the error `Sync`.
+    payload: Mutex<Box<dyn Any + Send>>,
+    /// The task that panicked, and the loop to tell if nobody awaits it.
+    origin: Option<(TaskInfo, LoopId)>,
+}
+
+impl JoinError {
+    #[inline]
+    pub(crate) fn cancelled(id: TaskId) -> Self {
+        Self { id, panic: None }
+    }
+
+    /// For a panic outside any task of a loop, such as on a worker thread.
+    pub(crate) fn panicked(id: TaskId, payload: Box<dyn Any + Send>) -> Self {
+        Self { id, panic: Some(Box::new(Panic { payload: Mutex::new(payload), origin: None })) }
+    }
+
+    pub(super) fn task_panicked(
+        task: TaskInfo,
+        home: LoopId,
+        payload: Box<dyn Any + Send>,
+    ) -> Self {
+        let id = task.id();
+        let panic = Panic { payload: Mutex::new(payload), origin: Some((task, home)) };
+        Self { id, panic: Some(Box::new(panic)) }
+    }
+
+    /// The id of the task.
+    pub fn id(&self) -> TaskId {
+        self.id
+    }
+
+    /// Whether the task was cancelled, or dropped when its loop closed.
+    pub fn is_cancelled(&self) -> bool {
+        self.panic.is_none()
+    }
+
+    /// Whether the task panicked.
+    pub fn is_panic(&self) -> bool {
+        self.panic.is_some()
+    }
+
+    /// What the task panicked with, as [`resume_unwind`](std::panic::resume_unwind) takes it.
+    ///
+    /// # Panics
+    ///
+    /// If the task was cancelled instead.
+    #[track_caller]
+    pub fn into_panic(self) -> Box<dyn Any + Send> {
+        self.try_into_panic().expect("the task did not panic")
+    }
+
+    /// What the task panicked with.
+    ///
+    /// # Errors
+    ///
+    /// Returns itself if the task was cancelled instead.
+    pub fn try_into_panic(self) -> Result<Box<dyn Any + Send>, Self> {
+        match self.panic {
+            Some(panic) => Ok(panic.payload.into_inner()),
+            None => Err(self),
+        }
+    }
+
+    /// Disposes of an error that nobody will see: a panic goes to the exception handler.
+    pub(crate) fn report_unawaited(self) {
+        let Some(panic) = self.panic else { return };
+        let payload = panic.payload.into_inner();
+        let message = format!("panicked, and nobody awaited it: {:?}", panic_message(&*payload));
+        discard(payload);
+        match panic.origin {
+            Some((task, home)) => {
+                Exception::of_kind(ExceptionKind::Panic, message, Some(task)).raise_on(home.into());
+            }
+            None => {
+                let message = format!("task {} {message}", self.id);
+                Exception::of_kind(ExceptionKind::Panic, message, None).raise();
+            }
+        }
+    }
+}
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(panic) = &self.panic else { return write!(f, "task {} was cancelled", self.id) };
+        match &panic.origin {
+            Some((task, _)) => task.fmt(f)?,
+            None => write!(f, "task {}", self.id)?,
+        }
+        write!(f, " panicked with message {:?}", panic_message(&**panic.payload.lock()))
+    }
+}
+
+impl fmt::Debug for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "JoinError({self})")
+    }
+}
+
+impl error::Error for JoinError {}
+
+impl From<JoinError> for io::Error {
+    fn from(error: JoinError) -> Self {
+        Self::other(error)
+    }
+}
+
+pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)")
+}
+
+/// Drops a panic's payload, whose destructor may panic in turn.
+pub(crate) fn discard(payload: Box<dyn Any + Send>) {
+    if let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        mem::forget(again);
+    }
+}

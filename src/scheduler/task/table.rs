@@ -1,0 +1,241 @@
+//! The unfinished tasks of one loop, and the queue of those that are ready.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::ptr::NonNull;
+
+use super::cell::{Flags, Header, RawTask};
+use super::pool::Pool;
+use super::waker::SLOT_BITS;
+use super::{TaskId, TaskInfo, TaskKey, TaskState, WakeKey};
+use crate::scheduler::Wait;
+use crate::scheduler::trim::Trim;
+
+/// Takes a pointer to the task's output.
+pub(super) type DoneCallback = Box<dyn FnOnce(NonNull<()>)>;
+
+#[derive(Default)]
+pub(crate) struct Tasks {
+    /// Never borrowed while a task's code runs.
+    pub(super) table: RefCell<Table>,
+    pub(super) pool: Pool,
+    /// The task whose `RUNNING` flag was set last. It is always in the table.
+    pub(super) running: Cell<Option<RawTask>>,
+    pub(super) polls: Cell<u64>,
+    pub(super) wait: Cell<Wait>,
+    pub(super) done_callbacks: RefCell<HashMap<TaskId, Vec<DoneCallback>>>,
+    /// While a timeout drops what it wraps: the tasks that it was awaiting.
+    pub(super) timed_out: RefCell<Option<Vec<TaskKey>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    slots: Vec<Option<RawTask>>,
+    free: Vec<u32>,
+    /// Each slot is here at most once. One that is vacated meanwhile is freed when it comes out.
+    ready: VecDeque<u32>,
+    len: usize,
+    trim: Trim,
+}
+
+impl Table {
+    #[inline]
+    fn get(&self, slot: u32) -> Option<RawTask> {
+        *self.slots.get(slot as usize)?
+    }
+
+    #[inline]
+    pub(super) fn reserve(&mut self) -> u32 {
+        self.free.pop().unwrap_or_else(|| self.grow())
+    }
+
+    fn grow(&mut self) -> u32 {
+        let slot = self.slots.len();
+        assert!(slot < 1 << SLOT_BITS, "a loop holds at most {slot} tasks");
+        self.slots.push(None);
+        slot as u32
+    }
+
+    #[inline]
+    pub(super) fn fill(&mut self, slot: u32, task: RawTask) {
+        self.slots[slot as usize] = Some(task);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(super) fn vacate(&mut self, slot: u32, is_queued: bool) {
+        self.slots[slot as usize] = None;
+        self.len -= 1;
+        if !is_queued {
+            self.free.push(slot);
+        }
+    }
+
+    #[inline]
+    pub(super) fn enqueue(&mut self, slot: u32) {
+        self.ready.push_back(slot);
+    }
+
+    #[inline]
+    pub(super) fn dequeue(&mut self) -> Option<RawTask> {
+        let slot = self.ready.pop_front()?;
+        let task = self.get(slot);
+        if task.is_none() {
+            self.free.push(slot);
+        }
+        task
+    }
+
+    /// A running task is queued when its poll returns, and only if it is still unfinished.
+    #[inline]
+    fn schedule(&mut self, header: &Header) {
+        let flags = header.flags();
+        header.set_flags(flags | Flags::WOKEN);
+        if !flags.intersects(Flags::WOKEN | Flags::RUNNING) {
+            self.enqueue(header.slot);
+        }
+    }
+
+    fn shrink(&mut self) {
+        let end = self.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        self.slots.truncate(end);
+        self.slots.shrink_to_fit();
+        // Low slots are used first, so that the end stays free.
+        self.free = (0..end as u32).rev().filter(|&slot| self.get(slot).is_none()).collect();
+        self.ready = VecDeque::new();
+    }
+}
+
+impl Tasks {
+    pub(crate) fn len(&self) -> usize {
+        self.table.borrow().len
+    }
+
+    #[inline]
+    pub(crate) fn ready_len(&self) -> usize {
+        self.table.borrow().ready.len()
+    }
+
+    #[inline]
+    pub(crate) fn any_ready(&self) -> bool {
+        self.ready_len() > 0
+    }
+
+    #[inline]
+    pub(crate) fn polls(&self) -> u64 {
+        self.polls.get()
+    }
+
+    /// While a task is being polled, a number that tells this poll from the loop's others.
+    #[inline]
+    pub(crate) fn current_poll(&self) -> Option<u64> {
+        self.running.get().map(|_| self.polls())
+    }
+
+    #[inline]
+    pub(in crate::scheduler) fn note_wait(&self, wait: Wait) {
+        self.wait.set(self.wait.get() | wait);
+    }
+
+    /// The unfinished task with this key. Finding it proves that this is its own thread (rule 1).
+    #[inline]
+    pub(super) fn find(&self, key: TaskKey) -> Option<RawTask> {
+        // SAFETY: rule 1.
+        self.table.borrow().get(key.slot).filter(|task| unsafe { task.header() }.id == key.id)
+    }
+
+    /// Whether this very cell is in the table (rule 1).
+    #[inline]
+    pub(super) fn holds(&self, task: RawTask, slot: u32) -> bool {
+        self.table.borrow().get(slot) == Some(task)
+    }
+
+    #[inline]
+    pub(in crate::scheduler) fn wake(&self, key: WakeKey) {
+        let mut table = self.table.borrow_mut();
+        let Some(task) = table.get(key.slot()) else { return };
+        // SAFETY: rule 1.
+        let header = unsafe { task.header() };
+        if key.is_for(header.id) {
+            table.schedule(header);
+        }
+    }
+
+    /// Has the task dropped at its next turn. Returns false if it has finished.
+    pub(super) fn cancel(&self, key: TaskKey) -> bool {
+        let Some(task) = self.find(key) else { return false };
+        // SAFETY: rule 1.
+        let header = unsafe { task.header() };
+        header.add_flags(Flags::CANCELLED);
+        self.table.borrow_mut().schedule(header);
+        !header.flags().contains(Flags::FINISHED)
+    }
+
+    /// The keys of all tasks and callbacks, oldest first.
+    pub(super) fn keys(&self) -> Vec<TaskKey> {
+        let table = self.table.borrow();
+        // SAFETY: rule 1.
+        let keys = table.slots.iter().flatten().map(|task| unsafe { task.header() }.key());
+        let mut keys: Vec<_> = keys.collect();
+        keys.sort_unstable_by_key(|key| key.id);
+        keys
+    }
+
+    pub(crate) fn info(&self, key: TaskKey) -> Option<TaskInfo> {
+        let task = self.find(key)?;
+        // SAFETY: rule 1.
+        let (header, name) = unsafe { (task.header(), task.name()) };
+        let flags = header.flags();
+        let state = if flags.contains(Flags::RUNNING) {
+            TaskState::Running
+        } else if flags.contains(Flags::CANCELLED) {
+            TaskState::Cancelling
+        } else if flags.contains(Flags::WOKEN) {
+            TaskState::Ready
+        } else {
+            TaskState::Waiting
+        };
+        Some(TaskInfo {
+            key,
+            name: name.cloned(),
+            site: header.site,
+            state,
+            wait: if state == TaskState::Waiting { header.wait() } else { Wait::empty() },
+            is_callback: flags.contains(Flags::CALLBACK),
+        })
+    }
+
+    /// The running task or callback.
+    pub(crate) fn running(&self) -> Option<TaskInfo> {
+        // SAFETY: rule 1.
+        self.info(unsafe { self.running.get()?.header() }.key())
+    }
+
+    /// The running task. A callback is not one.
+    pub(crate) fn current(&self) -> Option<TaskInfo> {
+        self.running().filter(|task| !task.is_callback)
+    }
+
+    /// The unfinished tasks, oldest first.
+    pub(crate) fn all(&self) -> Vec<TaskInfo> {
+        let all = self.keys().into_iter().filter_map(|key| self.info(key));
+        all.filter(|task| !task.is_callback).collect()
+    }
+
+    /// Gives back the memory of a burst, if one has passed.
+    pub(in crate::scheduler) fn trim(&self) {
+        let table = &mut *self.table.borrow_mut();
+        if table.ready.is_empty() && table.trim.is_due(table.len, table.slots.capacity()) {
+            table.shrink();
+            self.done_callbacks.borrow_mut().shrink_to_fit();
+            // Recycled blocks lie scattered over the burst's pages, and would pin them.
+            self.pool.clear();
+        }
+    }
+
+    /// Gives back all memory, once no task is left.
+    pub(in crate::scheduler) fn release(&self) {
+        self.table.borrow_mut().shrink();
+        self.pool.clear();
+    }
+}

@@ -1,0 +1,72 @@
+use std::ops::{Add, Sub};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use crate::scheduler::with_current;
+
+static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// An [`Instant`] in half the space: nanoseconds, for 292 years either side of the process's first
+/// reading. Arithmetic saturates, so any duration is safe.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Tick(pub(super) u64);
+
+impl Tick {
+    pub(crate) const MAX: Self = Self(u64::MAX);
+    const ORIGIN: Self = Self(1 << 63);
+
+    #[inline]
+    pub(crate) fn real_now() -> Self {
+        Self::ORIGIN + ORIGIN.elapsed()
+    }
+
+    /// The time by the running loop's clock, which tests may have paused.
+    #[inline]
+    pub(crate) fn now() -> Self {
+        with_current(|current| current.map_or_else(Self::real_now, |current| current.clock.now()))
+    }
+}
+
+#[inline]
+fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+impl Add<Duration> for Tick {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(nanoseconds(duration)))
+    }
+}
+
+impl Sub for Tick {
+    type Output = Duration;
+
+    #[inline]
+    fn sub(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl From<Instant> for Tick {
+    #[inline]
+    fn from(instant: Instant) -> Self {
+        match instant.checked_duration_since(*ORIGIN) {
+            Some(after) => Self::ORIGIN + after,
+            None => Self(Self::ORIGIN.0.saturating_sub(nanoseconds(*ORIGIN - instant))),
+        }
+    }
+}
+
+impl From<Tick> for Instant {
+    #[inline]
+    fn from(tick: Tick) -> Self {
+        if tick >= Tick::ORIGIN {
+            *ORIGIN + (tick - Tick::ORIGIN)
+        } else {
+            *ORIGIN - (Tick::ORIGIN - tick)
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Sleeps, timeouts and a clock that tests can pause, under tokio's names.
+//!
+//! No timer fires before its deadline. On Linux timers are finer than a millisecond. Any duration
+//! is accepted: [`Duration::MAX`] means never.
+
+pub mod error;
+mod instant;
+mod pause;
+mod sleep;
+mod timeout;
+
+pub use std::time::Duration;
+
+pub use instant::Instant;
+pub use pause::{advance, is_paused, pause, resume, set_auto_advance};
+pub use sleep::{Sleep, sleep, sleep_until};
+pub use timeout::{Timeout, timeout, timeout_at};
