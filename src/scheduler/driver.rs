@@ -77,7 +77,7 @@ impl Scheduler {
             }
             self.life.begin_batch();
             self.run_batch();
-            if self.life.is_stopping() || !self.tasks.any_ready() {
+            if self.life.is_stopping() || !(self.tasks.any_ready() || self.life.will_stop()) {
                 break;
             }
             let polls = self.tasks.polls();
@@ -113,7 +113,7 @@ impl Scheduler {
             event_loop.set_alive(alive);
         }
         let busy = self.tasks.any_ready()
-            || self.life.is_stopping()
+            || self.life.will_stop()
             || now < self.pace.spin_until.get()
             || self.waits_to_advance()
             || !self.rest();

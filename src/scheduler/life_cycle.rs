@@ -43,6 +43,12 @@ impl LifeCycle {
         self.stop.get() == Stop::AfterThisBatch && self.phase.get() == Phase::Running
     }
 
+    /// Whether the run ends within one more batch, so that the loop must not wait.
+    #[inline]
+    pub(super) fn will_stop(&self) -> bool {
+        self.stop.get() != Stop::No && self.phase.get() == Phase::Running
+    }
+
     #[inline]
     pub(super) fn begin_batch(&self) {
         if self.stop.get() == Stop::AfterNextBatch {
