@@ -3,6 +3,7 @@
 #![cfg(uv_loop)]
 
 mod handles;
+mod hosted;
 mod process_state;
 mod random_calls;
 mod random_watches;
