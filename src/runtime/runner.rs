@@ -110,7 +110,6 @@ impl<'a> Runner<'a> {
     #[track_caller]
     pub fn try_run<F: IntoFuture>(self, future: F) -> Result<F::Output, Error> {
         let event_loop = self.make_loop()?;
-        event_loop.0.set_runs_until_closed();
         let result = event_loop.0.run_until_complete(future.into_future());
         let shutdown = event_loop.shutdown();
         let output = result?.unwrap_or_else(|error| resume_unwind(error.into_panic()));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Scheduler;
+use super::inbox::Inbox;
 use super::io::FIRST_TOKEN;
 use super::timer::Tick;
 use crate::event_loop::{Driver, Events, Token};
@@ -68,10 +69,7 @@ impl Scheduler {
         let mut reading = Some(start);
         loop {
             // Mail before timers: a value sent before a deadline must beat it.
-            if let Some(mail) = inbox.take() {
-                self.pace.alert.set(true);
-                self.deliver(mail);
-            }
+            self.take_mail(inbox);
             if let Some(now) = reading.take() {
                 self.fire_timers(now);
             }
@@ -103,6 +101,14 @@ impl Scheduler {
         self.inspector.count_turn(end - start);
         self.pace.spin_until.set(end + self.pace.busy_poll.get());
         end
+    }
+
+    #[inline]
+    pub(super) fn take_mail(&self, inbox: &Inbox) {
+        if let Some(mail) = inbox.take() {
+            self.pace.alert.set(true);
+            self.deliver(mail);
+        }
     }
 
     /// Tells the loop how long it may wait.

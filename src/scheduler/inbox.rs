@@ -76,7 +76,16 @@ impl Address {
 
     /// Whether the loop still takes mail.
     pub(crate) fn is_open(self) -> bool {
-        self.inbox().owner.lock().as_ref().is_some_and(|owner| self.matches(owner.id))
+        self.owner_is(|_| true)
+    }
+
+    /// Whether the loop is between two runs.
+    pub(super) fn is_stopped(self) -> bool {
+        self.owner_is(|owner| owner.is_stopped)
+    }
+
+    fn owner_is(self, test: impl FnOnce(&Owner) -> bool) -> bool {
+        self.inbox().owner.lock().as_ref().filter(|owner| self.matches(owner.id)).is_some_and(test)
     }
 }
 
@@ -153,12 +162,14 @@ struct Owner {
     waker: Waker,
     /// The loop will look again before it sleeps, so a post needs no system call.
     alert: bool,
+    is_stopped: bool,
     mail: Mail,
 }
 
 impl Inbox {
     fn open(&self, id: LoopId, waker: Waker) {
-        *self.owner.lock() = Some(Owner { id, waker, alert: false, mail: Mail::default() });
+        *self.owner.lock() =
+            Some(Owner { id, waker, alert: false, is_stopped: false, mail: Mail::default() });
     }
 
     /// Returns false if the loop is closed.
@@ -205,6 +216,10 @@ impl Inbox {
             owner.alert = has_mail;
         }
         !has_mail
+    }
+
+    pub(super) fn set_stopped(&self, is_stopped: bool) {
+        self.owner.lock().iter_mut().for_each(|owner| owner.is_stopped = is_stopped);
     }
 
     /// Refuses further posts and returns the last mail.

@@ -31,8 +31,6 @@ enum Stop {
 pub(super) struct LifeCycle {
     phase: Cell<Phase>,
     stop: Cell<Stop>,
-    /// Whether the loop will close as soon as it stops, and so never leaves a socket unserved.
-    pub(super) runs_until_closed: Cell<bool>,
     /// Whether the loop runs only for its lingering tasks.
     draining: Cell<bool>,
 }
@@ -96,9 +94,16 @@ impl Scheduler {
     fn running(&self, drive: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.check_can_run()?;
         self.life.phase.set(Phase::Running);
+        let inbox = self.id().inbox();
+        inbox.set_stopped(false);
         let _stopped = scopeguard::guard((), |()| {
-            self.life.phase.set(Phase::Stopped);
             self.life.stop.set(Stop::No);
+            inbox.set_stopped(true);
+            self.enter(|| {
+                self.take_mail(inbox);
+                self.send_guests_away();
+            });
+            self.life.phase.set(Phase::Stopped);
             self.announce_work();
         });
         self.enter(drive)?;
@@ -171,11 +176,6 @@ impl Scheduler {
             (None, Some(Err(error))) if error.is_panic() => Ok(Err(error)),
             (None, _) => Err(Error::Cancelled),
         }
-    }
-
-    /// Promises that the loop will be [shut down](Self::shut_down) when it next stops.
-    pub(crate) fn set_runs_until_closed(&self) {
-        self.life.runs_until_closed.set(true);
     }
 
     /// Spawns work that the end of `run` waits for, such as delivering buffered bytes. The future

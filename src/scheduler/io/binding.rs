@@ -1,9 +1,10 @@
 //! Which loop watches a descriptor, and what it has reported.
 //!
-//! A descriptor binds to the loop that first waits on it, and that loop then serves waiters on any
-//! thread. It hands the descriptor to a waiter's own loop when that strands nobody.
+//! A descriptor binds to the loop that first waits on it, its *home*, which then serves waiters on
+//! any thread. A waiter's own loop becomes the home when the old one has closed, has stopped, or
+//! has no waiter of its own left.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::{Arc, MutexGuard};
 use std::task::Waker;
@@ -15,15 +16,19 @@ use super::{FIRST_TOKEN, Seen};
 use crate::Error;
 use crate::event_loop::{Descriptor, Events, Kind};
 use crate::lock::Mutex;
-use crate::scheduler::{LoopId, Scheduler, on_loop, with_current};
+use crate::scheduler::{Address, LoopId, Scheduler, on_loop, with_current};
 
 /// The descriptors that one loop watches.
 #[derive(Default)]
-pub(in crate::scheduler) struct Sources(RefCell<Slab<Arc<Shared>>>);
+pub(in crate::scheduler) struct Sources {
+    watched: RefCell<Slab<Arc<Shared>>>,
+    /// Whether another loop's tasks have waited for one of them during this run.
+    has_guests: Cell<bool>,
+}
 
 impl Sources {
     pub(in crate::scheduler) fn len(&self) -> usize {
-        self.0.borrow().len()
+        self.watched.borrow().len()
     }
 }
 
@@ -44,6 +49,8 @@ pub(super) struct State {
     /// Why the loop could not watch it, for the next waiter.
     pub(super) failure: Option<io::Error>,
     home: Option<Home>,
+    /// Earlier homes that have yet to end their watch, each with its key.
+    former_homes: Vec<(LoopId, usize)>,
     is_abandoned: bool,
 }
 
@@ -62,16 +69,10 @@ struct Home {
 }
 
 impl Home {
-    fn new(id: LoopId, asked: Events) -> Self {
-        Self { id, key: None, asked, asked_here: asked, guest: None, is_pinned: false }
+    fn new(id: LoopId) -> Self {
+        let none = Events::empty();
+        Self { id, key: None, asked: none, asked_here: none, guest: None, is_pinned: false }
     }
-}
-
-/// Another loop that waits for a descriptor, and could take it over.
-#[derive(Clone, Copy)]
-struct Guest {
-    id: LoopId,
-    runs_until_closed: bool,
 }
 
 impl State {
@@ -92,6 +93,22 @@ impl State {
     fn home_on(&mut self, id: LoopId) -> Option<&mut Home> {
         self.home.as_mut().filter(|home| home.id == id)
     }
+
+    fn move_to(&mut self, id: LoopId) {
+        let old = self.home.replace(Home::new(id));
+        self.former_homes.extend(old.and_then(|old| Some((old.id, old.key?))));
+    }
+
+    fn take_former_key(&mut self, id: LoopId) -> Option<usize> {
+        self.former_homes.extract_if(.., |(former, _)| *former == id).next().map(|(_, key)| key)
+    }
+}
+
+/// Has every waiter try again, and so ask anew.
+fn wake_all(mut state: MutexGuard<'_, State>, wake: impl FnMut(Waker)) {
+    let woken = state.waiters.take(Events::all());
+    drop(state);
+    woken.wake_with(wake);
 }
 
 impl Shared {
@@ -110,38 +127,50 @@ impl Shared {
             let state = &mut *guard;
             let home = match (&mut state.home, here) {
                 (Some(home), _) => home,
-                (home, Some(here)) => home.insert(Home::new(here.id(), Events::empty())),
+                (home, Some(here)) => home.insert(Home::new(here.id())),
                 (None, None) => {
                     state.blocked = Events::empty();
                     return Err(Error::NoRunningLoop.into());
                 }
             };
-            let is_new = !home.asked.contains(interest);
+            let mut is_new = !home.asked.contains(interest);
             home.asked |= interest;
-            if let Some(here) = here.filter(|here| here.id() == home.id) {
-                home.asked_here |= interest;
-                home.guest = None;
-                if is_new || home.key.is_none() {
-                    here.watch(self, guard);
+            match here {
+                Some(here) if here.id() == home.id => {
+                    home.asked_here |= interest;
+                    if is_new || home.key.is_none() {
+                        here.watch(self, guard);
+                    }
+                    return Ok(());
                 }
-                return Ok(());
+                Some(here) => is_new |= home.guest.replace(here.id()) != Some(here.id()),
+                None => home.is_pinned = true,
             }
-            let guest = here.map(|here| Guest {
-                id: here.id(),
-                runs_until_closed: here.life.runs_until_closed.get(),
-            });
-            let last_guest = std::mem::replace(&mut home.guest, guest.map(|guest| guest.id));
-            home.is_pinned |= guest.is_none();
-            if is_new || last_guest != home.guest {
-                let id = home.id;
-                drop(guard);
-                self.send_to(id, guest);
+            let id = home.id;
+            drop(guard);
+            if is_new {
+                self.ask_from_afar(id, here.map(Scheduler::id));
             }
             Ok(())
         })
     }
 
-    /// Called when the source is dropped. The descriptor closes once its loop has let go.
+    fn ask_from_afar(self: &Arc<Self>, home: LoopId, guest: Option<LoopId>) {
+        // Sent first: a loop that stops after the check finds the request, and sends its guest away.
+        self.send_to(home, guest);
+        if let Some(guest) = guest
+            && Address::from(home).is_stopped()
+        {
+            let mut state = self.state.lock();
+            if state.home_on(home).is_some() {
+                state.move_to(guest);
+                wake_all(state, Waker::wake);
+                self.send_to(home, None);
+            }
+        }
+    }
+
+    /// Called when the source is dropped. The descriptor closes once every loop has let go.
     pub(super) fn abandon(self: &Arc<Self>) {
         let mut state = self.state.lock();
         state.is_abandoned = true;
@@ -153,7 +182,7 @@ impl Shared {
     }
 
     /// Has loop `id` act on the current state.
-    fn send_to(self: &Arc<Self>, id: LoopId, guest: Option<Guest>) {
+    fn send_to(self: &Arc<Self>, id: LoopId, guest: Option<LoopId>) {
         let this = Arc::clone(self);
         if !on_loop(id.into(), move |scheduler| scheduler.serve(&this, guest)) {
             self.unbind(id, Waker::wake);
@@ -163,64 +192,65 @@ impl Shared {
     /// Forgets a closed loop, and wakes the waiters so that they find another.
     fn unbind(&self, id: LoopId, wake: impl FnMut(Waker)) {
         let mut state = self.state.lock();
+        state.take_former_key(id);
         if state.home.take_if(|home| home.id == id).is_some() {
             (state.reported, state.blocked) = (Events::empty(), Events::empty());
-            let woken = state.waiters.take(Events::all());
-            drop(state);
-            woken.wake_with(wake);
+            wake_all(state, wake);
         }
     }
 }
 
 impl Scheduler {
-    fn serve(&self, source: &Arc<Shared>, guest: Option<Guest>) {
+    fn serve(&self, source: &Arc<Shared>, guest: Option<LoopId>) {
         let mut state = source.state.lock();
         let is_abandoned = state.is_abandoned;
-        let Some(home) = state.home_on(self.id()) else { return };
-        let strands_nobody = !home.is_pinned && home.asked_here.is_empty();
-        let heir =
-            guest.filter(|it| !self.is_running() || (it.runs_until_closed && strands_nobody));
-        if !is_abandoned && heir.is_none() {
-            return self.watch(source, state);
+        if let Some(home) = state.home_on(self.id()) {
+            // A home that is not watching yet keeps it, or two guests could pass it on for ever.
+            let is_unused = home.key.is_some() && home.asked_here.is_empty() && !home.is_pinned;
+            let heir = guest.filter(|_| is_unused);
+            if !is_abandoned && heir.is_none() {
+                self.sources.has_guests.update(|has_guests| has_guests || guest.is_some());
+                return self.watch(source, state);
+            }
+            if let Some(key) = home.key.take() {
+                state.home = heir.map(Home::new);
+                return self.let_go(key, state);
+            }
         }
-        let (key, asked) = (home.key, home.asked);
-        let heir = heir.filter(|_| !is_abandoned);
-        state.home = heir.map(|heir| Home::new(heir.id, asked));
-        drop(state);
-        if let Some(key) = key {
-            self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
-            let _source = self.sources.0.borrow_mut().remove(key);
+        if let Some(key) = state.take_former_key(self.id()) {
+            self.let_go(key, state);
         }
-        if let Some(heir) = heir {
-            source.send_to(heir.id, None);
-        }
+    }
+
+    fn let_go(&self, key: usize, state: MutexGuard<'_, State>) {
+        wake_all(state, |waker| self.wake(waker));
+        self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
+        let _source = self.sources.watched.borrow_mut().remove(key);
     }
 
     /// Passes what has been asked of this loop on to the [`EventLoop`](crate::EventLoop).
     #[inline]
     fn watch(&self, source: &Arc<Shared>, mut state: MutexGuard<'_, State>) {
-        let Some(home) = state.home.as_mut().filter(|home| !home.asked.is_empty()) else { return };
-        let key =
-            *home.key.get_or_insert_with(|| self.sources.0.borrow_mut().insert(source.clone()));
-        let interest = home.asked;
+        let Some(&Home { key, asked, .. }) = state.home.as_ref() else { return };
+        let key = key.or_else(|| state.take_former_key(self.id()));
+        let key = key.unwrap_or_else(|| self.sources.watched.borrow_mut().insert(source.clone()));
+        state.home.iter_mut().for_each(|home| home.key = Some(key));
         drop(state);
-        let Some(event_loop) = self.event_loop() else { return };
+        let Some(event_loop) = self.event_loop().filter(|_| !asked.is_empty()) else { return };
         let token = FIRST_TOKEN + key;
-        if let Err(failure) = event_loop.watch(token, &source.descriptor, source.kind, interest) {
+        if let Err(failure) = event_loop.watch(token, &source.descriptor, source.kind, asked) {
             let mut state = source.state.lock();
             state.failure = Some(failure);
             state.home_on(self.id()).into_iter().for_each(|home| home.asked = Events::empty());
-            let woken = state.waiters.take(Events::all());
-            drop(state);
-            woken.wake_with(|waker| self.wake(waker));
+            wake_all(state, |waker| self.wake(waker));
         }
     }
 
     /// See [`Driver::ready`](crate::event_loop::Driver::ready).
     #[inline]
     pub(in crate::scheduler) fn report(&self, key: usize, events: Events) -> Events {
-        let sources = self.sources.0.borrow();
-        let Some(source) = sources.get(key) else { return events };
+        let watched = self.sources.watched.borrow();
+        let Some(source) = watched.get(key) else { return events };
         let mut state = source.state.lock();
         let unused = state.reported & events;
         state.reported |= events;
@@ -232,13 +262,28 @@ impl Scheduler {
         }
         let woken = state.waiters.take(events);
         drop(state);
-        drop(sources);
+        drop(watched);
         woken.wake_with(|waker| self.wake(waker));
         unused
     }
 
+    /// Wakes the tasks of other loops that wait here, now that this one has stopped, so that they
+    /// take their descriptors over.
+    pub(in crate::scheduler) fn send_guests_away(&self) {
+        if !self.sources.has_guests.take() {
+            return;
+        }
+        let watched = self.sources.watched.borrow().clone();
+        for (_, source) in watched {
+            let mut state = source.state.lock();
+            if state.home_on(self.id()).is_some_and(|home| home.guest.take().is_some()) {
+                wake_all(state, |waker| self.wake(waker));
+            }
+        }
+    }
+
     pub(in crate::scheduler) fn release_sources(&self, id: LoopId) {
-        for (key, source) in self.sources.0.take() {
+        for (key, source) in self.sources.watched.take() {
             self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
             source.unbind(id, |waker| self.wake(waker));
         }
