@@ -3,6 +3,7 @@
 mod error;
 pub mod event_loop;
 mod lock;
+mod macros;
 mod runtime;
 mod scheduler;
 mod sys;
@@ -15,6 +16,7 @@ pub use error::Error;
 #[cfg(uv_loop)]
 pub use event_loop::UvLoop;
 pub use event_loop::{DefaultLoop, EventLoop, Selector};
+pub use macros::{main, test};
 pub use runtime::*;
 pub use scheduler::{
     Exception, ExceptionHandler, ExceptionKind, Metrics, default_exception_handler,
