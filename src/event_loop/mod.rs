@@ -3,6 +3,7 @@
 //! A loop only waits: for descriptors, for a deadline and for a wake from another thread. Tasks,
 //! timers and sockets live above it, so they behave the same on every loop.
 
+pub mod conformance;
 mod default_loop;
 mod descriptor;
 mod events;
