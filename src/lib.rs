@@ -8,6 +8,7 @@ mod runtime;
 mod scheduler;
 mod sys;
 pub mod task;
+pub mod thread;
 pub mod time;
 #[cfg(uv_loop)]
 pub mod uv;
@@ -25,5 +26,6 @@ pub use task::{
     JoinError, Task, TaskId, TaskInfo, TaskState, all_tasks, create_task, current_task, timeout_at,
     wait_for, yield_now,
 };
+pub use thread::{Executor, RemoteTask, to_thread};
 pub use time::error::Elapsed;
 pub use time::{sleep, sleep_until};

@@ -197,14 +197,21 @@ impl Scheduler {
     }
 
     fn end_lingering(&self, id: TaskId) {
-        let mut lingering = self.lingering.borrow_mut();
-        lingering.remove(&id);
-        if lingering.is_empty() && self.life.draining.get() {
+        self.lingering.borrow_mut().remove(&id);
+        self.stop_if_drained();
+    }
+
+    fn is_drained(&self) -> bool {
+        self.lingering.borrow().is_empty() && self.jobs.unfinished.get() == 0
+    }
+
+    pub(super) fn stop_if_drained(&self) {
+        if self.life.draining.get() && self.is_drained() {
             self.stop();
         }
     }
 
-    /// Cancels the tasks, waits for the lingering ones, and closes.
+    /// Cancels the tasks, waits for the lingering ones and for jobs, and closes.
     pub(crate) fn shut_down(&self) -> Result<(), Error> {
         if self.is_running() {
             return Err(Error::CloseWhileRunning);
@@ -213,7 +220,7 @@ impl Scheduler {
         self.life.draining.set(true);
         while !self.is_closed() {
             self.enter(|| self.cancel_all(|id| self.lingering.borrow().contains(&id)));
-            if self.lingering.borrow().is_empty() {
+            if self.is_drained() {
                 break;
             }
             match self.run_forever() {
@@ -249,6 +256,7 @@ impl Scheduler {
         inbox::vacate(id);
         // These may hold the loop itself, in a cycle that only closing can break.
         drop((self.event_loop.take(), self.exceptions.handler.take(), self.inspector.hook.take()));
+        drop(self.jobs.executor.take());
         self.tasks.release();
         Ok(())
     }

@@ -10,6 +10,7 @@ mod exception;
 mod inbox;
 mod inspect;
 pub(crate) mod io;
+mod jobs;
 mod life_cycle;
 mod route;
 pub(crate) mod task;
@@ -42,6 +43,7 @@ pub(crate) struct Scheduler {
     pub(crate) tasks: task::Tasks,
     /// The tasks that the end of `run` waits for instead of cancelling.
     lingering: RefCell<HashSet<task::TaskId>>,
+    pub(crate) jobs: jobs::Jobs,
     budget: budget::Budget,
     pub(crate) clock: timer::Clock,
     timers: RefCell<timer::Wheel>,
@@ -63,6 +65,7 @@ impl Scheduler {
             pace: Default::default(),
             tasks: Default::default(),
             lingering: Default::default(),
+            jobs: Default::default(),
             budget: Default::default(),
             clock: Default::default(),
             timers: RefCell::new(timer::Wheel::new(timer::Tick::real_now())),

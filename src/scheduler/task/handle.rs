@@ -245,8 +245,7 @@ impl Dropped {
     fn detach(self) {
         // SAFETY: rule 4.
         let address = unsafe { self.0.header() }.key().address();
-        let timed_out =
-            with_current(|here| here.is_some_and(|here| here.tasks.timed_out.borrow().is_some()));
+        let timed_out = with_current(|here| here.is_some_and(|here| here.tasks.is_timing_out()));
         on_loop(address, move |scheduler| self.detach_on(scheduler, timed_out));
     }
 

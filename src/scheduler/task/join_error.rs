@@ -26,7 +26,7 @@ struct Panic {
     /// The mutex only makes the error `Sync`.
     payload: Mutex<Box<dyn Any + Send>>,
     /// The task that panicked, and the loop to tell if nobody awaits it.
-    origin: Option<(TaskInfo, LoopId)>,
+    origin: (TaskInfo, LoopId),
 }
 
 impl JoinError {
@@ -35,18 +35,13 @@ impl JoinError {
         Self { id, panic: None }
     }
 
-    /// For a panic outside any task of a loop, such as on a worker thread.
-    pub(crate) fn panicked(id: TaskId, payload: Box<dyn Any + Send>) -> Self {
-        Self { id, panic: Some(Box::new(Panic { payload: Mutex::new(payload), origin: None })) }
-    }
-
     pub(super) fn task_panicked(
         task: TaskInfo,
         home: LoopId,
         payload: Box<dyn Any + Send>,
     ) -> Self {
         let id = task.id();
-        let panic = Panic { payload: Mutex::new(payload), origin: Some((task, home)) };
+        let panic = Panic { payload: Mutex::new(payload), origin: (task, home) };
         Self { id, panic: Some(Box::new(panic)) }
     }
 
@@ -93,25 +88,15 @@ impl JoinError {
         let payload = panic.payload.into_inner();
         let message = format!("panicked, and nobody awaited it: {:?}", panic_message(&*payload));
         discard(payload);
-        match panic.origin {
-            Some((task, home)) => {
-                Exception::of_kind(ExceptionKind::Panic, message, Some(task)).raise_on(home.into());
-            }
-            None => {
-                let message = format!("task {} {message}", self.id);
-                Exception::of_kind(ExceptionKind::Panic, message, None).raise();
-            }
-        }
+        let (task, home) = panic.origin;
+        Exception::of_kind(ExceptionKind::Panic, message, Some(task)).raise_on(home.into());
     }
 }
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(panic) = &self.panic else { return write!(f, "task {} was cancelled", self.id) };
-        match &panic.origin {
-            Some((task, _)) => task.fmt(f)?,
-            None => write!(f, "task {}", self.id)?,
-        }
+        panic.origin.0.fmt(f)?;
         write!(f, " panicked with message {:?}", panic_message(&**panic.payload.lock()))
     }
 }

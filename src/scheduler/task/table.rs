@@ -126,6 +126,12 @@ impl Tasks {
         self.polls.get()
     }
 
+    /// Whether a timeout is dropping what it wraps.
+    #[inline]
+    pub(crate) fn is_timing_out(&self) -> bool {
+        self.timed_out.borrow().is_some()
+    }
+
     /// While a task is being polled, a number that tells this poll from the loop's others.
     #[inline]
     pub(crate) fn current_poll(&self) -> Option<u64> {

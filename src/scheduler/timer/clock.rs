@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::Tick;
-use crate::scheduler::{LoopId, Scheduler, on_loop, with_current};
+use crate::scheduler::{LoopId, Scheduler, on_loop};
 
 /// A loop may look for tasks twice around one poll for I/O, so it takes two idle turns to know that
 /// a poll found nothing.
@@ -69,12 +69,11 @@ impl Clock {
 pub(crate) struct ClockHold(Option<LoopId>);
 
 impl ClockHold {
-    /// Holds the running loop's clock, if that is paused.
-    pub(crate) fn new() -> Self {
-        Self(with_current(|current| {
-            let current = current.filter(|current| current.clock.is_paused())?;
-            current.clock.holds.set(current.clock.holds.get() + 1);
-            Some(current.id())
+    /// Holds the clock of `home`, if that is paused.
+    pub(crate) fn new(home: Option<&Scheduler>) -> Self {
+        Self(home.filter(|home| home.clock.is_paused()).map(|home| {
+            home.clock.holds.set(home.clock.holds.get() + 1);
+            home.id()
         }))
     }
 }
