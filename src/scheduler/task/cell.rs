@@ -130,7 +130,7 @@ union Stage<F: Future> {
 
 impl<F: Future, const NAMES: usize> TaskCell<F, NAMES> {
     const VTABLE: VTable = VTable {
-        run: run::<F>,
+        run: run::<F, NAMES>,
         drop_output: drop_output::<F::Output>,
         layout: Layout::new::<Self>(),
         output_offset: offset_of!(Self, stage),
@@ -235,10 +235,22 @@ impl RawTask {
     pub(super) unsafe fn destroy(self, has_output: bool, pool: Option<&Pool>) {
         // SAFETY: the caller owns the cell.
         let vtable = unsafe { self.header() }.vtable;
+        // SAFETY: as for this function. The joiner was taken when the task finished.
+        unsafe {
+            if has_output || vtable.name_offset.is_some() {
+                self.drop_and_free(vtable, has_output, pool);
+            } else {
+                Pool::free(pool, self.0.cast(), vtable.layout);
+            }
+        }
+    }
+
+    /// [`Self::destroy`], for a cell that still holds something.
+    #[inline(never)]
+    unsafe fn drop_and_free(self, vtable: &VTable, has_output: bool, pool: Option<&Pool>) {
         // The guard frees the cell even if the output's destructor panics.
         let _free = scopeguard::guard((), |()| {
-            // SAFETY: the caller owns the cell, whose joiner was taken when it finished, so only
-            // the name is left to drop.
+            // SAFETY: the caller owns the cell, and only the name is left to drop.
             unsafe {
                 if let Some(at) = vtable.name_offset {
                     self.0.byte_add(at).cast::<Arc<str>>().drop_in_place();
@@ -254,13 +266,13 @@ impl RawTask {
 }
 
 /// [`RawTask::run`], for a cell that holds an `F`.
-unsafe fn run<F: Future>(
+unsafe fn run<F: Future, const NAMES: usize>(
     task: RawTask,
     cx: Option<&mut Context<'_>>,
     scheduler: &Scheduler,
 ) -> bool {
     // SAFETY: rule 1; the cell is in the table.
-    let (stage, id) = unsafe { (task.stage(), task.header().id) };
+    let stage = unsafe { task.0.byte_add(offset_of!(TaskCell<F, NAMES>, stage)) };
     let mut future = stage.cast::<F>();
     let output = match cx {
         // SAFETY: rule 3 makes the borrow unique, and the future stays in place until it is dropped.
@@ -271,7 +283,8 @@ unsafe fn run<F: Future>(
             Ok(Poll::Ready(value)) => Ok(value),
             Err(payload) => Err(scheduler.running_task_panicked(payload)),
         },
-        None => Err(JoinError::cancelled(id)),
+        // SAFETY: rule 1.
+        None => Err(JoinError::cancelled(unsafe { task.header() }.id)),
     };
     // SAFETY: rule 3. The future counts as dropped even if its destructor panics.
     let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { future.drop_in_place() }));

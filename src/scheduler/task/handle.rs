@@ -174,7 +174,6 @@ impl<T> Task<T> {
         self.poll_until_done(cx, false)
     }
 
-    #[inline]
     fn poll_until_done(&mut self, cx: &Context<'_>, for_output: bool) -> Poll<()> {
         if self.done() {
             return Poll::Ready(());
@@ -241,7 +240,6 @@ struct Dropped(RawTask);
 unsafe impl Send for Dropped {}
 
 impl Dropped {
-    #[inline]
     fn detach(self) {
         // SAFETY: rule 4.
         let address = unsafe { self.0.header() }.key().address();

@@ -70,7 +70,7 @@ impl Scheduler {
     fn after_unusual_spawn(&self, key: TaskKey) {
         if !self.takes_tasks() {
             self.cancel_now(key);
-            self.tasks.table.borrow_mut().dequeue();
+            self.tasks.release();
         } else if let Some(task) = self.tasks.info(key).filter(|task| !task.is_callback) {
             self.inspect_spawn(&task);
         }
@@ -78,20 +78,22 @@ impl Scheduler {
 
     /// Polls each task that is ready now. Those that become ready meanwhile form the next batch.
     pub(in crate::scheduler) fn run_batch(&self) {
-        for _ in 0..self.tasks.ready_len() {
-            let Some(task) = self.tasks.table.borrow_mut().dequeue() else { continue };
-            if self.inspector.debug.get() {
+        let tasks = &self.tasks;
+        let batch = tasks.table.borrow_mut().take_batch();
+        tasks.batch_end.set(tasks.polls() + batch.len() as u64);
+        let ready = batch.iter().filter_map(|&slot| tasks.dequeued(slot));
+        if self.inspector.debug.get() {
+            for task in ready {
                 // SAFETY: rule 1.
-                let info = self.tasks.info(unsafe { task.header() }.key());
+                let info = tasks.info(unsafe { task.header() }.key()).expect("it is in the table");
                 // SAFETY: the task is fresh from the queue, and is polled once.
-                self.inspect_poll(info.expect("it is in the table"), &|| unsafe {
-                    self.poll(task)
-                });
-            } else {
-                // SAFETY: the task is fresh from the queue.
-                unsafe { self.poll(task) };
+                self.inspect_poll(info, &|| unsafe { self.poll(task) });
             }
+        } else {
+            // SAFETY: each task is fresh from the queue.
+            ready.for_each(|task| unsafe { self.poll(task) });
         }
+        tasks.table.borrow_mut().end_batch(batch);
     }
 
     /// # Safety
@@ -104,7 +106,7 @@ impl Scheduler {
         let header = unsafe { task.header() };
         let flags = header.flags();
         header.set_flags(flags.difference(Flags::WOKEN) | Flags::RUNNING);
-        let outer = tasks.running.replace(Some(task));
+        tasks.running.set(Some(task));
         tasks.polls.set(tasks.polls.get() + 1);
         tasks.wait.set(Wait::empty());
         self.budget.refill();
@@ -117,9 +119,9 @@ impl Scheduler {
         self.end_poll();
         if finished {
             // SAFETY: we set `RUNNING`, and the output is written.
-            return unsafe { self.finish(task, outer, false) };
+            return unsafe { self.finish(task, None, false) };
         }
-        tasks.running.set(outer);
+        tasks.running.set(None);
         let flags = header.flags();
         header.set_flags(flags.difference(Flags::RUNNING));
         if flags.contains(Flags::WOKEN) {
@@ -134,7 +136,7 @@ impl Scheduler {
     /// # Safety
     ///
     /// The caller set `RUNNING` (rule 3), and the output is written.
-    #[inline]
+    #[inline(always)]
     unsafe fn finish(&self, task: RawTask, outer: Option<RawTask>, is_queued: bool) {
         // SAFETY: rule 1. The reference is not used once the cell is handed over.
         let header = unsafe { task.header() };

@@ -1,7 +1,8 @@
 //! The unfinished tasks of one loop, and the queue of those that are ready.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
+use std::mem;
 use std::ptr::NonNull;
 
 use super::cell::{Flags, Header, RawTask};
@@ -22,6 +23,8 @@ pub(crate) struct Tasks {
     /// The task whose `RUNNING` flag was set last. It is always in the table.
     pub(super) running: Cell<Option<RawTask>>,
     pub(super) polls: Cell<u64>,
+    /// What `polls` will be when the current batch ends.
+    pub(super) batch_end: Cell<u64>,
     pub(super) wait: Cell<Wait>,
     pub(super) done_callbacks: RefCell<HashMap<TaskId, Vec<DoneCallback>>>,
     /// While a timeout drops what it wraps: the tasks that it was awaiting.
@@ -33,7 +36,9 @@ pub(super) struct Table {
     slots: Vec<Option<RawTask>>,
     free: Vec<u32>,
     /// Each slot is here at most once. One that is vacated meanwhile is freed when it comes out.
-    ready: VecDeque<u32>,
+    ready: Vec<u32>,
+    /// The last batch's list, kept for its memory.
+    spare: Vec<u32>,
     len: usize,
     trim: Trim,
 }
@@ -49,6 +54,7 @@ impl Table {
         self.free.pop().unwrap_or_else(|| self.grow())
     }
 
+    #[cold]
     fn grow(&mut self) -> u32 {
         let slot = self.slots.len();
         assert!(slot < 1 << SLOT_BITS, "a loop holds at most {slot} tasks");
@@ -73,27 +79,19 @@ impl Table {
 
     #[inline]
     pub(super) fn enqueue(&mut self, slot: u32) {
-        self.ready.push_back(slot);
+        self.ready.push(slot);
+    }
+
+    /// Takes the ready queue, leaving an empty one for the next batch.
+    #[inline]
+    pub(super) fn take_batch(&mut self) -> Vec<u32> {
+        mem::replace(&mut self.ready, mem::take(&mut self.spare))
     }
 
     #[inline]
-    pub(super) fn dequeue(&mut self) -> Option<RawTask> {
-        let slot = self.ready.pop_front()?;
-        let task = self.get(slot);
-        if task.is_none() {
-            self.free.push(slot);
-        }
-        task
-    }
-
-    /// A running task is queued when its poll returns, and only if it is still unfinished.
-    #[inline]
-    fn schedule(&mut self, header: &Header) {
-        let flags = header.flags();
-        header.set_flags(flags | Flags::WOKEN);
-        if !flags.intersects(Flags::WOKEN | Flags::RUNNING) {
-            self.enqueue(header.slot);
-        }
+    pub(super) fn end_batch(&mut self, mut batch: Vec<u32>) {
+        batch.clear();
+        self.spare = batch;
     }
 
     fn shrink(&mut self) {
@@ -102,7 +100,7 @@ impl Table {
         self.slots.shrink_to_fit();
         // Low slots are used first, so that the end stays free.
         self.free = (0..end as u32).rev().filter(|&slot| self.get(slot).is_none()).collect();
-        self.ready = VecDeque::new();
+        (self.ready, self.spare) = Default::default();
     }
 }
 
@@ -111,14 +109,25 @@ impl Tasks {
         self.table.borrow().len
     }
 
-    #[inline]
     pub(crate) fn ready_len(&self) -> usize {
-        self.table.borrow().ready.len()
+        let rest_of_batch = self.batch_end.get().saturating_sub(self.polls());
+        self.table.borrow().ready.len() + rest_of_batch as usize
+    }
+
+    /// The task in a slot that has come out of the ready queue.
+    #[inline]
+    pub(super) fn dequeued(&self, slot: u32) -> Option<RawTask> {
+        let task = self.table.borrow().get(slot);
+        if task.is_none() {
+            self.table.borrow_mut().free.push(slot);
+            self.batch_end.update(|end| end - 1);
+        }
+        task
     }
 
     #[inline]
     pub(crate) fn any_ready(&self) -> bool {
-        self.ready_len() > 0
+        !self.table.borrow().ready.is_empty()
     }
 
     #[inline]
@@ -158,13 +167,28 @@ impl Tasks {
 
     #[inline]
     pub(in crate::scheduler) fn wake(&self, key: WakeKey) {
-        let mut table = self.table.borrow_mut();
-        let Some(task) = table.get(key.slot()) else { return };
+        let Some(task) = self.table.borrow().get(key.slot()) else { return };
         // SAFETY: rule 1.
         let header = unsafe { task.header() };
         if key.is_for(header.id) {
-            table.schedule(header);
+            self.schedule(header);
         }
+    }
+
+    /// A running task is queued when its poll returns, and only if it is still unfinished.
+    #[inline]
+    fn schedule(&self, header: &Header) {
+        let flags = header.flags();
+        header.set_flags(flags | Flags::WOKEN);
+        if !flags.intersects(Flags::WOKEN | Flags::RUNNING) {
+            self.enqueue(header.slot);
+        }
+    }
+
+    /// Out of line, so that a task that wakes itself saves no registers for it.
+    #[inline(never)]
+    fn enqueue(&self, slot: u32) {
+        self.table.borrow_mut().enqueue(slot);
     }
 
     /// Has the task dropped at its next turn. Returns false if it has finished.
@@ -173,7 +197,7 @@ impl Tasks {
         // SAFETY: rule 1.
         let header = unsafe { task.header() };
         header.add_flags(Flags::CANCELLED);
-        self.table.borrow_mut().schedule(header);
+        self.schedule(header);
         !header.flags().contains(Flags::FINISHED)
     }
 
