@@ -38,6 +38,9 @@ pub enum Error {
     /// The task that ran the future was cancelled.
     #[error("the main task was cancelled: leave out `current_task` when cancelling `all_tasks`")]
     Cancelled,
+    /// Ctrl-C ended a run that [handles it](crate::Runner::handle_ctrl_c).
+    #[error("interrupted by Ctrl-C")]
+    Interrupted,
     /// [Fail-fast](crate::Loop::set_fail_fast) stopped the loop. Holds the exception's text.
     #[error("the loop stopped at an unhandled exception: {0}")]
     Unhandled(String),

@@ -6,6 +6,7 @@ mod lock;
 mod macros;
 mod runtime;
 mod scheduler;
+pub mod signal;
 mod sys;
 pub mod task;
 pub mod thread;

@@ -5,6 +5,7 @@ use std::panic::resume_unwind;
 use std::time::Duration;
 
 use crate::scheduler::with_current;
+use crate::signal::Interrupt;
 use crate::{Error, Loop, new_event_loop};
 
 /// Runs `future` on a new loop, then cancels the tasks that are left and closes the loop.
@@ -56,6 +57,7 @@ pub struct Runner<'a> {
     debug: Option<bool>,
     fail_fast: Option<bool>,
     busy_poll: Option<Duration>,
+    handle_ctrl_c: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -89,6 +91,13 @@ impl<'a> Runner<'a> {
         Self { busy_poll: Some(window), ..self }
     }
 
+    /// Makes Ctrl-C end the run in order: the tasks are cancelled, their destructors run, buffered
+    /// output is delivered, and [`try_run`](Self::try_run) returns [`Error::Interrupted`]. A second
+    /// Ctrl-C ends the process at once, even if the loop is stuck.
+    pub fn handle_ctrl_c(self, handle_ctrl_c: bool) -> Self {
+        Self { handle_ctrl_c, ..self }
+    }
+
     /// Like [`run`].
     ///
     /// # Panics
@@ -106,12 +115,18 @@ impl<'a> Runner<'a> {
     ///
     /// # Errors
     ///
-    /// Those of the factory and of [`Loop::run_until_complete`].
+    /// Those of the factory and of [`Loop::run_until_complete`], and [`Error::Interrupted`] if it
+    /// [handles Ctrl-C](Self::handle_ctrl_c).
     #[track_caller]
     pub fn try_run<F: IntoFuture>(self, future: F) -> Result<F::Output, Error> {
+        let handle_ctrl_c = self.handle_ctrl_c;
         let event_loop = self.make_loop()?;
+        let interrupt = handle_ctrl_c.then(|| Interrupt::new(event_loop.handle())).transpose()?;
         let result = event_loop.0.run_until_complete(future.into_future());
         let shutdown = event_loop.shutdown();
+        if matches!(result, Err(Error::Stopped)) && interrupt.is_some_and(|it| it.has_come()) {
+            return Err(Error::Interrupted);
+        }
         let output = result?.unwrap_or_else(|error| resume_unwind(error.into_panic()));
         shutdown.map(|()| output)
     }
@@ -134,6 +149,7 @@ impl fmt::Debug for Runner<'_> {
             .field("debug", &self.debug)
             .field("fail_fast", &self.fail_fast)
             .field("busy_poll", &self.busy_poll)
+            .field("handle_ctrl_c", &self.handle_ctrl_c)
             .finish_non_exhaustive()
     }
 }

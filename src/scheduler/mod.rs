@@ -7,6 +7,8 @@
 pub(crate) mod budget;
 mod driver;
 mod exception;
+#[cfg(unix)]
+mod handlers;
 mod inbox;
 mod inspect;
 pub(crate) mod io;
@@ -23,6 +25,8 @@ use std::rc::{Rc, Weak};
 
 pub(crate) use driver::AfterPoll;
 pub use exception::{Exception, ExceptionHandler, ExceptionKind, default_exception_handler};
+#[cfg(unix)]
+pub(crate) use handlers::{Trigger, call_contained};
 pub(crate) use inbox::{Address, LoopId};
 pub use inspect::Metrics;
 pub(crate) use inspect::Wait;
@@ -49,6 +53,8 @@ pub(crate) struct Scheduler {
     timers: RefCell<timer::Wheel>,
     alarm: timer::Alarm,
     sources: io::Sources,
+    #[cfg(unix)]
+    handlers: handlers::Handlers,
     pub(crate) exceptions: exception::Exceptions,
     pub(crate) inspector: inspect::Inspector,
 }
@@ -71,6 +77,8 @@ impl Scheduler {
             timers: RefCell::new(timer::Wheel::new(timer::Tick::real_now())),
             alarm: Default::default(),
             sources: Default::default(),
+            #[cfg(unix)]
+            handlers: Default::default(),
             exceptions: Default::default(),
             inspector: Default::default(),
         });

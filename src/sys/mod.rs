@@ -5,3 +5,4 @@
 pub(crate) mod mio_source;
 #[cfg(unix)]
 pub(crate) mod select;
+pub(crate) mod signal;
