@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+/// Checks the loop, then runs a program on it.
 #[cfg(unix)]
 pub fn main() -> Result<(), Box<dyn std::error::Error>> {
     uvio::event_loop::conformance::check(tiny::TinyLoop::new)?;

@@ -83,6 +83,7 @@ enum Fault {
     IgnoresUnwatch,
     RepeatsReports,
     HoldsBorrow,
+    #[cfg(unix)]
     HidesBoundary,
     ChangesMode,
 }
@@ -168,6 +169,7 @@ impl Driver for Relay {
         self.last_report.replace(Some((token, events)));
         match self.fault {
             Fault::MixesUpTokens => self.driver().ready(0, events),
+            #[cfg(unix)]
             Fault::HidesBoundary => self.driver().ready(token, events - Events::BOUNDARY),
             _ => self.driver().ready(token, events),
         }

@@ -13,9 +13,10 @@ mod waiting;
 mod watching;
 
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
 use super::{EventLoop, Kind};
 use probe::Probe;
@@ -23,10 +24,13 @@ use probe::Probe;
 /// How long a check may take before the loop counts as hung.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// How long a check runs alone. Good ones take turns, and so need few descriptors; hung ones overlap.
+const HEAD_START: Duration = Duration::from_millis(50);
+
 /// Checks each clause of the contract on a new loop from `factory`, on a thread of its own.
 ///
 /// The checks use TCP connections of their own on the loopback interface. They take a fraction of a
-/// second, or five seconds if the loop hangs; a hung thread is left behind. They send no signal, so
+/// second, or several if the loop hangs; a hung thread is left behind. They send no signal, so
 /// they do not cover an interrupted wait.
 ///
 /// # Errors
@@ -48,12 +52,11 @@ pub fn check<L: EventLoop>(
     }
 
     let deadline = Instant::now() + PATIENCE;
-    let judge = |(clause, outcome): (String, mpsc::Receiver<Outcome>)| {
-        let left = deadline.saturating_duration_since(Instant::now());
-        let evidence = match outcome.recv_timeout(left) {
-            Ok(outcome) => outcome.err()?.to_string(),
-            Err(mpsc::RecvTimeoutError::Timeout) => format!("still waiting after {PATIENCE:?}"),
-            Err(mpsc::RecvTimeoutError::Disconnected) => "it panicked".to_owned(),
+    let judge = |(clause, check): (String, JoinHandle<Outcome>)| {
+        let evidence = match finishes(&check, deadline).then(|| check.join()) {
+            Some(Ok(outcome)) => outcome.err()?.to_string(),
+            Some(Err(_)) => "it panicked".to_owned(),
+            None => format!("still waiting after {PATIENCE:?}"),
         };
         Some(format!("{clause}: {evidence}"))
     };
@@ -84,11 +87,18 @@ type Clause<Check> = (&'static str, Check);
 fn start(
     factory: &Factory,
     check: impl FnOnce(Probe) -> Outcome + Send + 'static,
-) -> mpsc::Receiver<Outcome> {
-    let (sender, receiver) = mpsc::channel();
+) -> JoinHandle<Outcome> {
     let factory = Arc::clone(factory);
-    thread::spawn(move || sender.send(factory().map(Probe::attach).and_then(check)));
-    receiver
+    let check = thread::spawn(move || factory().map(Probe::attach).and_then(check));
+    finishes(&check, Instant::now() + HEAD_START);
+    check
+}
+
+fn finishes(check: &JoinHandle<Outcome>, deadline: Instant) -> bool {
+    while !check.is_finished() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+    check.is_finished()
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Outcome {

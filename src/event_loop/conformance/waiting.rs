@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::{Clause, Outcome, Probe, ensure};
 
-pub(super) const CLAUSES: &[Clause<fn(Probe) -> Outcome>] = &[
+type Check = fn(Probe) -> Outcome;
+
+pub(super) const CLAUSES: &[Clause<Check>] = &[
     ("name: the loop has a name", has_a_name),
     ("turn: every turn ends by calling run_ready", calls_run_ready),
     ("set_busy: a busy loop does not wait", busy),
