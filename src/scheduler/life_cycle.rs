@@ -211,11 +211,15 @@ impl Scheduler {
         }
     }
 
+    /// A task's destructor may run outside a run, and closing would then wait for that very task.
+    fn check_can_close(&self) -> Result<(), Error> {
+        let is_busy = self.is_running() || self.tasks.current_poll().is_some();
+        if is_busy && !self.is_closed() { Err(Error::CloseWhileRunning) } else { Ok(()) }
+    }
+
     /// Cancels the tasks, waits for the lingering ones and for jobs, and closes.
     pub(crate) fn shut_down(&self) -> Result<(), Error> {
-        if self.is_running() {
-            return Err(Error::CloseWhileRunning);
-        }
+        self.check_can_close()?;
         let mut result = Ok(());
         self.life.draining.set(true);
         while !self.is_closed() {
@@ -233,9 +237,7 @@ impl Scheduler {
     }
 
     pub(crate) fn close(&self) -> Result<(), Error> {
-        if self.is_running() {
-            return Err(Error::CloseWhileRunning);
-        }
+        self.check_can_close()?;
         if self.is_closed() {
             return Ok(());
         }

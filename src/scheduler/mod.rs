@@ -15,9 +15,9 @@ pub(crate) mod io;
 mod jobs;
 mod life_cycle;
 mod route;
+mod slots;
 pub(crate) mod task;
 pub(crate) mod timer;
-mod trim;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;

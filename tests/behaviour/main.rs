@@ -7,5 +7,11 @@ extern crate macro_rules_attribute;
 mod support;
 
 mod conformance;
+mod cross_thread;
+mod debugging;
+mod life_cycle;
 mod macros;
+mod policy;
+mod scheduler;
 mod selectors;
+mod timers;

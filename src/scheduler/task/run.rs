@@ -50,10 +50,9 @@ impl Scheduler {
         flags: Flags,
     ) -> Task<F::Output> {
         let mut table = self.tasks.table.borrow_mut();
-        let slot = table.reserve();
-        let task =
-            RawTask::new(&self.tasks.pool, future, name, spawn, (self.id().index(), slot), flags);
-        table.fill(slot, task);
+        let (slot, task) = table.insert(|slot| {
+            RawTask::new(&self.tasks.pool, future, name, spawn, (self.id().index(), slot), flags)
+        });
         if flags.contains(Flags::WOKEN) {
             table.enqueue(slot);
         }

@@ -10,7 +10,7 @@ use super::pool::Pool;
 use super::waker::SLOT_BITS;
 use super::{TaskId, TaskInfo, TaskKey, TaskState, WakeKey};
 use crate::scheduler::Wait;
-use crate::scheduler::trim::Trim;
+use crate::scheduler::slots::Slots;
 
 /// Takes a pointer to the task's output.
 pub(super) type DoneCallback = Box<dyn FnOnce(NonNull<()>)>;
@@ -33,47 +33,30 @@ pub(crate) struct Tasks {
 
 #[derive(Default)]
 pub(super) struct Table {
-    slots: Vec<Option<RawTask>>,
-    free: Vec<u32>,
+    slots: Slots<RawTask>,
     /// Each slot is here at most once. One that is vacated meanwhile is freed when it comes out.
     ready: Vec<u32>,
     /// The last batch's list, kept for its memory.
     spare: Vec<u32>,
-    len: usize,
-    trim: Trim,
 }
 
 impl Table {
     #[inline]
     fn get(&self, slot: u32) -> Option<RawTask> {
-        *self.slots.get(slot as usize)?
+        self.slots.get(slot).copied()
     }
 
     #[inline]
-    pub(super) fn reserve(&mut self) -> u32 {
-        self.free.pop().unwrap_or_else(|| self.grow())
-    }
-
-    #[cold]
-    fn grow(&mut self) -> u32 {
-        let slot = self.slots.len();
-        assert!(slot < 1 << SLOT_BITS, "a loop holds at most {slot} tasks");
-        self.slots.push(None);
-        slot as u32
-    }
-
-    #[inline]
-    pub(super) fn fill(&mut self, slot: u32, task: RawTask) {
-        self.slots[slot as usize] = Some(task);
-        self.len += 1;
+    pub(super) fn insert(&mut self, make: impl FnOnce(u32) -> RawTask) -> (u32, RawTask) {
+        let slot = self.slots.insert(1 << SLOT_BITS, make);
+        (slot, self.slots[slot])
     }
 
     #[inline]
     pub(super) fn vacate(&mut self, slot: u32, is_queued: bool) {
-        self.slots[slot as usize] = None;
-        self.len -= 1;
+        self.slots.take(slot);
         if !is_queued {
-            self.free.push(slot);
+            self.slots.free(slot);
         }
     }
 
@@ -93,20 +76,11 @@ impl Table {
         batch.clear();
         self.spare = batch;
     }
-
-    fn shrink(&mut self) {
-        let end = self.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        self.slots.truncate(end);
-        self.slots.shrink_to_fit();
-        // Low slots are used first, so that the end stays free.
-        self.free = (0..end as u32).rev().filter(|&slot| self.get(slot).is_none()).collect();
-        (self.ready, self.spare) = Default::default();
-    }
 }
 
 impl Tasks {
     pub(crate) fn len(&self) -> usize {
-        self.table.borrow().len
+        self.table.borrow().slots.len()
     }
 
     pub(crate) fn ready_len(&self) -> usize {
@@ -119,7 +93,7 @@ impl Tasks {
     pub(super) fn dequeued(&self, slot: u32) -> Option<RawTask> {
         let task = self.table.borrow().get(slot);
         if task.is_none() {
-            self.table.borrow_mut().free.push(slot);
+            self.table.borrow_mut().slots.free(slot);
             self.batch_end.update(|end| end - 1);
         }
         task
@@ -205,7 +179,7 @@ impl Tasks {
     pub(super) fn keys(&self) -> Vec<TaskKey> {
         let table = self.table.borrow();
         // SAFETY: rule 1.
-        let keys = table.slots.iter().flatten().map(|task| unsafe { task.header() }.key());
+        let keys = table.slots.iter().map(|task| unsafe { task.header() }.key());
         let mut keys: Vec<_> = keys.collect();
         keys.sort_unstable_by_key(|key| key.id);
         keys
@@ -255,17 +229,19 @@ impl Tasks {
     /// Gives back the memory of a burst, if one has passed.
     pub(in crate::scheduler) fn trim(&self) {
         let table = &mut *self.table.borrow_mut();
-        if table.ready.is_empty() && table.trim.is_due(table.len, table.slots.capacity()) {
-            table.shrink();
+        if table.ready.is_empty() && table.slots.trim() {
+            (table.ready, table.spare) = Default::default();
             self.done_callbacks.borrow_mut().shrink_to_fit();
             // Recycled blocks lie scattered over the burst's pages, and would pin them.
             self.pool.clear();
         }
     }
 
-    /// Gives back all memory, once no task is left.
+    /// Gives back all memory, if no task is left.
     pub(in crate::scheduler) fn release(&self) {
-        self.table.borrow_mut().shrink();
-        self.pool.clear();
+        if self.len() == 0 {
+            self.table.take();
+            self.pool.clear();
+        }
     }
 }

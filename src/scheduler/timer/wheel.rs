@@ -7,10 +7,8 @@
 use std::mem;
 use std::task::Waker;
 
-use slab::Slab;
-
 use super::Tick;
-use crate::scheduler::trim::Trim;
+use crate::scheduler::slots::Slots;
 
 const DIGIT_BITS: u32 = 6;
 const BUCKETS_PER_LEVEL: usize = 1 << DIGIT_BITS;
@@ -40,26 +38,24 @@ struct Bucket {
 }
 
 pub(in crate::scheduler) struct Wheel {
-    entries: Slab<Entry>,
+    entries: Slots<Entry>,
     buckets: Box<[Bucket; LEVELS * BUCKETS_PER_LEVEL]>,
     /// One bit for each bucket that is not empty.
     occupied: [u64; LEVELS],
     cursor: Tick,
     waiting: usize,
     spare: Vec<(Tick, Waker)>,
-    trim: Trim,
 }
 
 impl Wheel {
     pub(in crate::scheduler) fn new(now: Tick) -> Self {
         Self {
-            entries: Slab::new(),
+            entries: Slots::default(),
             buckets: Box::new([Bucket { first: NONE, earliest: Tick::MAX }; _]),
             occupied: [0; _],
             cursor: now,
             waiting: 0,
             spare: Vec::new(),
-            trim: Trim::default(),
         }
     }
 
@@ -71,7 +67,7 @@ impl Wheel {
     #[inline]
     pub(super) fn insert(&mut self, deadline: Tick, waker: Waker) -> u32 {
         let slot =
-            self.entries.insert(Entry { deadline, waker, previous: NONE, next: NONE }) as u32;
+            self.entries.insert(NONE, |_| Entry { deadline, waker, previous: NONE, next: NONE });
         self.link(slot, deadline);
         self.waiting += 1;
         slot
@@ -81,7 +77,8 @@ impl Wheel {
     #[inline]
     pub(super) fn remove(&mut self, key: TimerKey) -> Option<Waker> {
         self.get(key)?;
-        let Entry { deadline, waker, previous, next } = self.entries.remove(key.slot as usize);
+        let Entry { deadline, waker, previous, next } = self.entries.take(key.slot);
+        self.entries.free(key.slot);
         if next == NONE {
             return None;
         }
@@ -95,7 +92,7 @@ impl Wheel {
     pub(super) fn reset(&mut self, key: TimerKey, deadline: Tick) -> bool {
         let Some(&Entry { previous, next, .. }) = self.get_waiting(key) else { return false };
         self.unlink(key.slot, key.deadline, previous, next);
-        self.entries[key.slot as usize].deadline = deadline;
+        self.entries[key.slot].deadline = deadline;
         self.link(key.slot, deadline);
         true
     }
@@ -113,7 +110,7 @@ impl Wheel {
     ) -> Option<Waker> {
         match self.waker(key) {
             Some(old) if old.will_wake(&waker) => None,
-            Some(_) => Some(mem::replace(&mut self.entries[key.slot as usize].waker, waker)),
+            Some(_) => Some(mem::replace(&mut self.entries[key.slot].waker, waker)),
             None => Some(waker),
         }
     }
@@ -135,7 +132,7 @@ impl Wheel {
             self.cursor = self.cursor.max(earliest);
             let mut slot = first;
             loop {
-                let entry = &mut self.entries[slot as usize];
+                let entry = &mut self.entries[slot];
                 let (deadline, next) = (entry.deadline, mem::replace(&mut entry.next, NONE));
                 if deadline <= now {
                     due.push((deadline, mem::replace(&mut entry.waker, Waker::noop().clone())));
@@ -162,19 +159,17 @@ impl Wheel {
 
     /// Gives back the memory of a burst, if one has passed.
     pub(in crate::scheduler) fn trim(&mut self) {
-        if self.trim.is_due(self.entries.len(), self.entries.capacity()) {
-            self.entries.shrink_to_fit();
-        }
+        self.entries.trim();
     }
 
     /// Forgets the fired timers, once none is waiting.
     pub(super) fn clear(&mut self) {
-        self.entries = Slab::new();
+        self.entries = Slots::default();
     }
 
     #[inline]
     fn get(&self, key: TimerKey) -> Option<&Entry> {
-        self.entries.get(key.slot as usize).filter(|entry| entry.deadline == key.deadline)
+        self.entries.get(key.slot).filter(|entry| entry.deadline == key.deadline)
     }
 
     #[inline]
@@ -210,11 +205,11 @@ impl Wheel {
             self.occupied[index / BUCKETS_PER_LEVEL] |= 1 << (index % BUCKETS_PER_LEVEL);
             (slot, slot)
         } else {
-            let last = mem::replace(&mut self.entries[bucket.first as usize].previous, slot);
-            self.entries[last as usize].next = slot;
+            let last = mem::replace(&mut self.entries[bucket.first].previous, slot);
+            self.entries[last].next = slot;
             (last, bucket.first)
         };
-        let entry = &mut self.entries[slot as usize];
+        let entry = &mut self.entries[slot];
         (entry.previous, entry.next) = (previous, next);
     }
 
@@ -224,8 +219,8 @@ impl Wheel {
         if next == slot {
             return self.empty(index);
         }
-        self.entries[previous as usize].next = next;
-        self.entries[next as usize].previous = previous;
+        self.entries[previous].next = next;
+        self.entries[next].previous = previous;
         if self.buckets[index].first == slot {
             self.buckets[index].first = next;
         }

@@ -20,6 +20,7 @@ mod every_loop;
 mod counters;
 pub mod harness;
 mod leaks;
+mod probes;
 mod subprocess;
 mod tests;
 mod variant;
@@ -29,6 +30,7 @@ use std::time::Duration;
 pub use counters::{DropCounter, live_bytes};
 pub use harness::skip_on;
 pub use leaks::warm_up;
+pub use probes::{Trace, exceptions, on_drop, panic_text};
 pub use subprocess::subprocess;
 pub use variant::{selector, variant};
 

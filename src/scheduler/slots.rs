@@ -1,0 +1,155 @@
+//! A slab that gives back the memory of a burst, although its entries cannot move.
+
+use std::ops::{Index, IndexMut};
+
+/// A store this small is kept, since growing it again would cost more than it holds.
+const KEEP: usize = 16 * 1024;
+
+pub(super) struct Slots<T> {
+    entries: Vec<Option<T>>,
+    len: usize,
+    free: Vec<u32>,
+    /// After a burst, slots from here up are used last, so that the end of the store empties.
+    draining_from: u32,
+    /// The free ones among those. Some may have been cut off already.
+    draining: Vec<u32>,
+}
+
+impl<T> Default for Slots<T> {
+    fn default() -> Self {
+        let (entries, free, draining) = Default::default();
+        Self { entries, len: 0, free, draining_from: u32::MAX, draining }
+    }
+}
+
+impl<T> Slots<T> {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(super) fn get(&self, slot: u32) -> Option<&T> {
+        self.entries.get(slot as usize)?.as_ref()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().flatten()
+    }
+
+    /// Stores what `make` returns for its slot. Panics rather than use a slot from `limit` up.
+    #[inline]
+    pub(super) fn insert(&mut self, limit: u32, make: impl FnOnce(u32) -> T) -> u32 {
+        let slot = self.free.pop().unwrap_or_else(|| self.find_room(limit));
+        // The slot is empty, so there is nothing to drop.
+        std::mem::forget(self.entries[slot as usize].replace(make(slot)));
+        self.len += 1;
+        slot
+    }
+
+    #[cold]
+    fn find_room(&mut self, limit: u32) -> u32 {
+        let end = self.entries.len() as u32;
+        while let Some(slot) = self.draining.pop() {
+            if slot < end {
+                return slot;
+            }
+        }
+        assert!(end < limit, "a loop has room for at most {limit} tasks or timers");
+        self.draining_from = u32::MAX;
+        self.entries.push(None);
+        end
+    }
+
+    /// Empties a slot, which is not used again until it is [freed](Self::free).
+    #[inline]
+    pub(super) fn take(&mut self, slot: u32) -> T {
+        self.len -= 1;
+        self.entries[slot as usize].take().expect("the slot is in use")
+    }
+
+    #[inline]
+    pub(super) fn free(&mut self, slot: u32) {
+        if slot < self.draining_from { &mut self.free } else { &mut self.draining }.push(slot);
+    }
+
+    /// Returns whether it shrank. Every empty slot must have been freed. The cost is amortised O(1).
+    pub(super) fn trim(&mut self) -> bool {
+        let capacity = self.entries.capacity();
+        if capacity <= KEEP || self.len > capacity / 8 {
+            return false;
+        }
+        if self.draining_from == u32::MAX {
+            let from = (2 * self.len).max(1024) as u32;
+            self.draining.extend(self.free.extract_if(.., |slot| *slot >= from));
+            self.free.shrink_to_fit();
+            self.draining_from = from;
+        }
+        while self.entries.len() > self.draining_from as usize
+            && self.entries.pop_if(|entry| entry.is_none()).is_some()
+        {}
+        let end = self.entries.len();
+        if end > capacity / 2 {
+            return false;
+        }
+        self.entries.shrink_to_fit();
+        self.free.extend(self.draining.drain(..).filter(|&slot| (slot as usize) < end));
+        (self.draining, self.draining_from) = (Vec::new(), u32::MAX);
+        // Starts over, since the load may have fallen further since the draining began.
+        self.trim();
+        true
+    }
+}
+
+impl<T> Index<u32> for Slots<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, slot: u32) -> &T {
+        self.get(slot).expect("the slot is in use")
+    }
+}
+
+impl<T> IndexMut<u32> for Slots<T> {
+    #[inline]
+    fn index_mut(&mut self, slot: u32) -> &mut T {
+        self.entries[slot as usize].as_mut().expect("the slot is in use")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn remove(slots: &mut Slots<u32>, slot: u32) {
+        assert_eq!(slots.take(slot), slot);
+        slots.free(slot);
+    }
+
+    #[test]
+    fn an_entry_that_keeps_coming_back_does_not_pin_the_end() {
+        let mut slots = Slots::default();
+        for _burst in 0..2 {
+            let burst: Vec<_> = (0..100_000).map(|_| slots.insert(u32::MAX, |slot| slot)).collect();
+            assert_eq!(slots.iter().count(), burst.len());
+            burst.into_iter().for_each(|slot| remove(&mut slots, slot));
+            for _ in 0..2 {
+                let ticker = slots.insert(u32::MAX, |slot| slot);
+                slots.trim();
+                remove(&mut slots, ticker);
+            }
+            assert_eq!(slots.entries.capacity(), 1024);
+            assert!(slots.free.capacity() + slots.draining.capacity() <= 2048);
+        }
+    }
+
+    #[test]
+    fn a_store_that_is_draining_can_fill_again() {
+        let mut slots = Slots::default();
+        (0..100_000).for_each(|_| _ = slots.insert(u32::MAX, |slot| slot));
+        (0..100_000).filter(|&slot| slot != 90_000).for_each(|slot| remove(&mut slots, slot));
+        assert!(!slots.trim());
+        (0..100_000).for_each(|_| _ = slots.insert(u32::MAX, |slot| slot));
+        assert!(slots.iter().copied().eq(0..100_001));
+    }
+}
