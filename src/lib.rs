@@ -2,8 +2,10 @@
 
 mod error;
 pub mod event_loop;
+pub mod io;
 mod lock;
 mod macros;
+pub mod net;
 mod runtime;
 mod scheduler;
 pub mod signal;
@@ -19,6 +21,7 @@ pub use error::Error;
 pub use event_loop::UvLoop;
 pub use event_loop::{DefaultLoop, EventLoop, Selector};
 pub use macros::{main, test};
+pub use net::{TcpListener, TcpStream};
 pub use runtime::*;
 pub use scheduler::{
     Exception, ExceptionHandler, ExceptionKind, Metrics, default_exception_handler,

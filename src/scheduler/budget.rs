@@ -6,6 +6,9 @@ use std::task::{Context, Poll};
 use super::with_current;
 
 const OPERATIONS: i32 = 128;
+/// Code written for tokio counts on a check for readiness to be free, for as long as it takes to
+/// fill a socket. So such checks may go this far past the budget.
+const OVERDRAFT: i32 = 4096;
 /// A task that is refused this often without returning runs a blocking executor inside its poll.
 /// It gets a new budget, since it would otherwise spin for ever.
 const REFUSALS: i32 = 1 << 16;
@@ -25,10 +28,10 @@ impl Budget {
     }
 
     #[inline]
-    fn spend(&self) -> bool {
+    fn spend(&self, overdraft: i32) -> bool {
         let left = self.0.get();
         self.0.set(if left > -REFUSALS { left - 1 } else { OPERATIONS });
-        left > 0
+        left > -overdraft
     }
 }
 
@@ -36,7 +39,18 @@ impl Budget {
 /// takes anything, so that yielding loses nothing.
 #[inline]
 pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
-    if with_current(|scheduler| scheduler.is_none_or(|scheduler| scheduler.budget.spend())) {
+    spend_with(cx, 0)
+}
+
+/// Like [`spend`], for a wait that only finds a descriptor ready.
+#[inline]
+pub(crate) fn spend_on_readiness(cx: &Context<'_>) -> Poll<()> {
+    spend_with(cx, OVERDRAFT)
+}
+
+#[inline]
+fn spend_with(cx: &Context<'_>, overdraft: i32) -> Poll<()> {
+    if with_current(|scheduler| scheduler.is_none_or(|it| it.budget.spend(overdraft))) {
         Poll::Ready(())
     } else {
         cx.waker().wake_by_ref();

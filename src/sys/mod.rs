@@ -2,7 +2,11 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod buffer;
+#[cfg(linux_fast)]
+pub(crate) mod exit;
 pub(crate) mod mio_source;
 #[cfg(unix)]
 pub(crate) mod select;
 pub(crate) mod signal;
+pub(crate) mod socket;

@@ -78,7 +78,6 @@ pub fn to_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
 /// Like [`to_thread`], for work that may never end and has no effect to lose, so that `run` does
 /// not wait for it. It always uses the default pool, since it could stall a small one.
 #[track_caller]
-#[allow(dead_code)]
 pub(crate) fn detached<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> RemoteTask<T> {

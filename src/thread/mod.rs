@@ -6,7 +6,6 @@ mod executor;
 mod remote_future;
 mod remote_task;
 
-#[allow(unused_imports)]
 pub(crate) use executor::detached;
 pub use executor::{DefaultExecutor, Executor, Job, to_thread};
 pub use remote_future::RemoteFuture;

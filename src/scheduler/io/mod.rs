@@ -56,6 +56,11 @@ impl Source {
         self.0.state.lock().failure.take().map_or(Ok(()), Err)
     }
 
+    /// Counts `events` as reported, so that the first wait for them need not ask a loop.
+    pub(crate) fn assume_ready(&self, events: Events) {
+        self.0.state.lock().reported |= events;
+    }
+
     /// Runs `operation` once. It always makes the call, since nothing may be watching.
     pub(crate) fn try_io<T>(
         &self,
@@ -155,6 +160,7 @@ impl Source {
     ) -> Poll<io::Result<(T, Seen)>> {
         loop {
             let (_, seen) = ready!(self.poll_until(cx, seat, interest, |state| !state.blocked))?;
+            ready!(budget::spend(cx));
             match operation() {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     self.set_blocked(interest, seen);
@@ -171,10 +177,11 @@ impl Source {
         seat: &mut Seat,
         interest: Events,
     ) -> Poll<io::Result<(Events, Seen)>> {
-        self.poll_until(cx, seat, interest, |state| state.reported)
+        let reported = ready!(self.poll_until(cx, seat, interest, |state| state.reported));
+        budget::spend_on_readiness(cx).map(|()| reported)
     }
 
-    /// Waits until `open` has any of `interest`, and spends budget when it has.
+    /// Waits until `open` has any of `interest`.
     #[inline]
     fn poll_until(
         &self,
@@ -186,9 +193,7 @@ impl Source {
         let mut state = self.0.state.lock();
         let events = open(&state) & interest;
         if !events.is_empty() {
-            let seen = Seen(state.reports);
-            drop(state);
-            return budget::spend(cx).map(|()| Ok((events, seen)));
+            return Poll::Ready(Ok((events, Seen(state.reports))));
         }
         if let Some(failure) = state.failure.take() {
             return Poll::Ready(Err(failure));

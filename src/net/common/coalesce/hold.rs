@@ -1,0 +1,105 @@
+//! A packet that the kernel holds for us, and every way in which it is pushed.
+//!
+//! A socket that closes with unread input discards what it holds, so a push must come before every
+//! close that we can foresee, the one at the exit of the process included.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+use std::{io, process};
+
+use rustix::net::{SendFlags, sockopt};
+use slab::Slab;
+
+use super::IS_ENABLED;
+use crate::event_loop::Descriptor;
+use crate::lock::Mutex;
+use crate::scheduler::{AfterPoll, Scheduler};
+use crate::sys::socket::SEND;
+
+/// A stream that once held a packet for longer has a task that works between its writes.
+const LONGEST_HOLD: Duration = Duration::from_millis(1);
+
+/// Every open stream that has ever held.
+static HOLDS: Mutex<Slab<Arc<Hold>>> = Mutex::new(Slab::new());
+/// The process that installed [`push_all`], unless the system refused.
+static EXIT_HANDLER_OWNER: OnceLock<Option<u32>> = OnceLock::new();
+
+pub(super) struct Hold {
+    key: usize,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` once the stream has stopped holding for good.
+    socket: Option<Descriptor>,
+    held_since: Option<Instant>,
+}
+
+impl Hold {
+    #[cold]
+    pub(super) fn new(socket: &Descriptor) -> Arc<Self> {
+        let owner = EXIT_HANDLER_OWNER
+            .get_or_init(|| crate::sys::exit::at_exit(push_all).then(process::id));
+        let socket = (*owner == Some(process::id())).then(|| socket.clone());
+        let mut holds = HOLDS.lock();
+        let entry = holds.vacant_entry();
+        let hold = Self { key: entry.key(), state: Mutex::new(State { socket, held_since: None }) };
+        entry.insert(Arc::new(hold)).clone()
+    }
+
+    /// Sends under the lock, so that no write slips in behind the push of a thread that exits.
+    pub(super) fn send(
+        self: &Arc<Self>,
+        scheduler: &Scheduler,
+        send: impl FnOnce(SendFlags) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        let mut state = self.state.lock();
+        if state.socket.is_none() || !IS_ENABLED.load(Relaxed) {
+            drop(state);
+            return send(SEND);
+        }
+        let count = send(SEND | SendFlags::MORE)?;
+        if state.held_since.is_none() {
+            state.held_since = Some(Instant::now());
+            scheduler.after_poll(self.clone());
+        }
+        Ok(count)
+    }
+
+    pub(super) fn push(&self) {
+        let mut state = self.state.lock();
+        let Some(held_for) = state.held_since.take().map(|since| since.elapsed()) else { return };
+        // Clearing `TCP_CORK` pushes even if it was not set. If it is, the user pushes.
+        if let Some(socket) = &state.socket
+            && sockopt::tcp_cork(socket) != Ok(true)
+        {
+            // It fails only if the socket is not TCP, and then nothing was held.
+            let _ = sockopt::set_tcp_cork(socket, false);
+        }
+        if held_for > LONGEST_HOLD {
+            state.socket = None;
+        }
+    }
+
+    /// Pushes, and lets go of the socket so that it can close now.
+    pub(super) fn release(&self) {
+        self.push();
+        self.state.lock().socket = None;
+        HOLDS.lock().remove(self.key);
+    }
+}
+
+impl AfterPoll for Hold {
+    fn after_poll(&self) {
+        self.push();
+    }
+}
+
+extern "C" fn push_all() {
+    // In a forked child the locks may belong to threads that are not there.
+    if EXIT_HANDLER_OWNER.get() == Some(&Some(process::id())) {
+        IS_ENABLED.store(false, Relaxed);
+        HOLDS.lock().iter().for_each(|(_, hold)| hold.push());
+    }
+}

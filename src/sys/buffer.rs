@@ -1,0 +1,189 @@
+//! Reading into memory that need not be initialised, whoever's buffer type holds it.
+//!
+//! An [`Unfilled`] keeps two rules: its first `initialized` bytes are initialised, and `filled`
+//! never passes `initialized`. It never writes an uninitialised byte. It is only lent to a closure
+//! that takes any lifetime, so no two can be swapped.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::task::{Poll, ready};
+
+use rustix::net::RecvFlags;
+use socket2::{SockAddr, SockRef};
+
+use crate::event_loop::BorrowedDescriptor;
+
+/// The free part of a caller's buffer. Each read appends to what is filled.
+pub(crate) struct Unfilled<'a> {
+    bytes: &'a mut [MaybeUninit<u8>],
+    filled: usize,
+    initialized: usize,
+}
+
+impl Unfilled<'_> {
+    /// How many bytes have been read into it.
+    #[inline]
+    pub(crate) fn filled(&self) -> usize {
+        self.filled
+    }
+
+    /// How many more bytes fit.
+    #[inline]
+    pub(crate) fn remaining(&self) -> usize {
+        self.bytes.len() - self.filled
+    }
+
+    /// Copies as much of `bytes` as fits, and returns how much that was.
+    #[inline]
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> usize {
+        let count = bytes.len().min(self.remaining());
+        self.free()[..count].write_copy_of_slice(&bytes[..count]);
+        self.advance(count)
+    }
+
+    /// Reads with a function that needs initialised memory. Zeroes only what is not.
+    #[inline]
+    pub(crate) fn poll_initialized(
+        &mut self,
+        read: impl FnOnce(&mut [u8]) -> Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<()>> {
+        self.bytes[self.initialized..].fill(MaybeUninit::new(0));
+        self.initialized = self.bytes.len();
+        // SAFETY: every byte is now initialised.
+        let count = ready!(read(unsafe { self.free().assume_init_mut() }))?;
+        assert!(count <= self.remaining(), "a reader reported more bytes than its buffer holds");
+        self.advance(count);
+        Poll::Ready(Ok(()))
+    }
+
+    /// Calls `read(2)`.
+    #[cfg(unix)]
+    #[inline]
+    pub(crate) fn read(&mut self, from: BorrowedDescriptor<'_>) -> io::Result<usize> {
+        let count = rustix::io::read(from, self.free())?.0.len();
+        Ok(self.advance(count))
+    }
+
+    /// Calls `recv(2)`.
+    #[inline]
+    pub(crate) fn recv(
+        &mut self,
+        from: BorrowedDescriptor<'_>,
+        flags: RecvFlags,
+    ) -> io::Result<usize> {
+        let ((received, _), _) = rustix::net::recv(from, self.free(), flags)?;
+        let count = received.len();
+        Ok(self.advance(count))
+    }
+
+    /// Calls `recvfrom(2)`, and with `peek` leaves the datagram queued.
+    #[inline]
+    pub(crate) fn recv_from(
+        &mut self,
+        from: BorrowedDescriptor<'_>,
+        peek: bool,
+    ) -> io::Result<(usize, SockAddr)> {
+        let socket = SockRef::from(&from);
+        let free = self.free();
+        let (count, sender) = if peek { socket.peek_from(free) } else { socket.recv_from(free) }?;
+        Ok((self.advance(count), sender))
+    }
+
+    /// Calls `recvmsg(2)`, and also says whether ancillary data came with the bytes.
+    #[cfg(linux_fast)]
+    #[inline]
+    pub(crate) fn recv_message(
+        &mut self,
+        from: BorrowedDescriptor<'_>,
+    ) -> io::Result<(usize, bool)> {
+        use std::os::fd::AsRawFd;
+
+        let free = self.free();
+        let mut slice = libc::iovec { iov_base: free.as_mut_ptr().cast(), iov_len: free.len() };
+        // SAFETY: a `msghdr` of zeroes is valid, and has no address, slices or control buffer.
+        let mut header: libc::msghdr = unsafe { std::mem::zeroed() };
+        (header.msg_iov, header.msg_iovlen) = (&raw mut slice, 1);
+        // SAFETY: the header points to one slice, which we may write for the length of the call.
+        let result = unsafe { libc::recvmsg(from.as_raw_fd(), &raw mut header, 0) };
+        let count = usize::try_from(result).map_err(|_| io::Error::last_os_error())?;
+        Ok((self.advance(count), header.msg_flags & libc::MSG_CTRUNC != 0))
+    }
+
+    #[inline]
+    fn free(&mut self) -> &mut [MaybeUninit<u8>] {
+        &mut self.bytes[self.filled..]
+    }
+
+    /// The caller has just written `count` bytes at the start of the free part.
+    #[inline]
+    fn advance(&mut self, count: usize) -> usize {
+        self.filled += count;
+        self.initialized = self.initialized.max(self.filled);
+        count
+    }
+}
+
+/// A buffer that can be read into.
+pub(crate) trait Fill {
+    /// Lends the free part to `read`, then counts what it filled.
+    fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T;
+}
+
+impl Fill for [u8] {
+    #[inline]
+    fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
+        let initialized = self.len();
+        // SAFETY: the layouts match, and an `Unfilled` never writes an uninitialised byte.
+        let bytes = unsafe { &mut *(std::ptr::from_mut(self) as *mut [MaybeUninit<u8>]) };
+        read(&mut Unfilled { bytes, filled: 0, initialized })
+    }
+}
+
+/// The next chunk of a [`bytes::BufMut`].
+pub(crate) struct Chunk<'a, B>(pub(crate) &'a mut B);
+
+impl<B: bytes::BufMut> Fill for Chunk<'_, B> {
+    #[inline]
+    fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
+        // SAFETY: an `Unfilled` reads only what it has written, and writes no uninitialised byte.
+        let bytes = unsafe { self.0.chunk_mut().as_uninit_slice_mut() };
+        let mut unfilled = Unfilled { bytes, filled: 0, initialized: 0 };
+        let result = read(&mut unfilled);
+        let filled = unfilled.filled;
+        // SAFETY: the filled bytes are initialised.
+        unsafe { self.0.advance_mut(filled) };
+        result
+    }
+}
+
+#[cfg(feature = "tokio")]
+impl Fill for tokio::io::ReadBuf<'_> {
+    #[inline]
+    fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
+        let initialized = self.initialized().len() - self.filled().len();
+        // SAFETY: an `Unfilled` never writes an uninitialised byte.
+        let bytes = unsafe { self.unfilled_mut() };
+        let mut unfilled = Unfilled { bytes, filled: 0, initialized };
+        let result = read(&mut unfilled);
+        let Unfilled { filled, initialized, .. } = unfilled;
+        // SAFETY: that many bytes of the unfilled part are initialised.
+        unsafe { self.assume_init(initialized) };
+        self.advance(filled);
+        result
+    }
+}
+
+#[cfg(feature = "hyper")]
+impl Fill for hyper::rt::ReadBufCursor<'_> {
+    #[inline]
+    fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
+        // SAFETY: an `Unfilled` never writes an uninitialised byte.
+        let bytes = unsafe { self.as_mut() };
+        let mut unfilled = Unfilled { bytes, filled: 0, initialized: 0 };
+        let result = read(&mut unfilled);
+        let filled = unfilled.filled;
+        // SAFETY: the filled bytes are initialised.
+        unsafe { self.advance(filled) };
+        result
+    }
+}

@@ -1,0 +1,113 @@
+//! Making sockets, and the calls whose form differs between systems.
+
+use std::io::{self, IoSlice, IoSliceMut};
+
+use rustix::net::SendFlags;
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+
+use crate::event_loop::BorrowedDescriptor;
+
+/// The flags of every send. Apple has no `MSG_NOSIGNAL`; its sockets get `SO_NOSIGPIPE` instead.
+#[cfg(not(any(windows, target_vendor = "apple")))]
+pub(crate) const SEND: SendFlags = SendFlags::NOSIGNAL;
+#[cfg(any(windows, target_vendor = "apple"))]
+pub(crate) const SEND: SendFlags = SendFlags::empty();
+
+/// Makes a socket that does not block and that children do not inherit.
+pub(crate) fn new(domain: Domain, kind: Type) -> io::Result<Socket> {
+    #[cfg(linux_fast)]
+    return Socket::new(domain, kind.nonblocking(), None);
+    #[cfg(not(linux_fast))]
+    adopt(Socket::new(domain, kind, None)?)
+}
+
+/// Makes two connected Unix sockets, as [`new`] makes one.
+#[cfg(unix)]
+pub(crate) fn pair(kind: Type) -> io::Result<(Socket, Socket)> {
+    #[cfg(linux_fast)]
+    return Socket::pair(Domain::UNIX, kind.nonblocking(), None);
+    #[cfg(not(linux_fast))]
+    Socket::pair(Domain::UNIX, kind, None).and_then(|(a, b)| Ok((adopt(a)?, adopt(b)?)))
+}
+
+/// Sets up a socket that was made elsewhere.
+pub(crate) fn adopt(socket: impl Into<Socket>) -> io::Result<Socket> {
+    let socket = socket.into();
+    socket.set_nonblocking(true)?;
+    // This fails only on a connection that has ended, and then the option is inherited or moot.
+    #[cfg(target_vendor = "apple")]
+    let _ = socket.set_nosigpipe(true);
+    Ok(socket)
+}
+
+/// Takes the next connection, passing over any that ended while it was queued.
+pub(crate) fn accept(listener: SockRef<'_>) -> io::Result<(Socket, SockAddr)> {
+    loop {
+        #[cfg(linux_fast)]
+        let accepted = listener.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK);
+        #[cfg(not(linux_fast))]
+        let accepted = listener.accept().and_then(|(socket, peer)| Ok((adopt(socket)?, peer)));
+        match accepted {
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            accepted => return accepted,
+        }
+    }
+}
+
+/// Starts to connect. Succeeds if the attempt has finished or is under way.
+pub(crate) fn start_connect(socket: &Socket, peer: &SockAddr) -> io::Result<()> {
+    #[cfg(unix)]
+    let is_under_way = |error: &io::Error| error.raw_os_error() == Some(libc::EINPROGRESS);
+    #[cfg(windows)]
+    let is_under_way = |error: &io::Error| error.kind() == io::ErrorKind::WouldBlock;
+    socket.connect(peer).or_else(|error| if is_under_way(&error) { Ok(()) } else { Err(error) })
+}
+
+#[inline]
+pub(crate) fn send_vectored(
+    socket: BorrowedDescriptor<'_>,
+    slices: &[IoSlice<'_>],
+    flags: SendFlags,
+) -> io::Result<usize> {
+    SockRef::from(&socket).send_vectored_with_flags(slices, flags.bits().cast_signed())
+}
+
+#[inline]
+pub(crate) fn recv_vectored(
+    socket: BorrowedDescriptor<'_>,
+    slices: &mut [IoSliceMut<'_>],
+) -> io::Result<usize> {
+    io::Read::read_vectored(&mut &*SockRef::from(&socket), slices)
+}
+
+/// Gives a type that wraps a [`Socket`] in a field `socket` the conversions from and into a raw one.
+macro_rules! impl_raw_conversions {
+    ($type:ty) => {
+        #[cfg(unix)]
+        $crate::sys::socket::impl_raw_conversions!(
+            $type, std::os::fd: RawFd, FromRawFd::from_raw_fd, IntoRawFd::into_raw_fd
+        );
+        #[cfg(windows)]
+        $crate::sys::socket::impl_raw_conversions!(
+            $type, std::os::windows::io: RawSocket,
+            FromRawSocket::from_raw_socket, IntoRawSocket::into_raw_socket
+        );
+    };
+    ($type:ty, $($os:ident)::+: $raw:ident, $From:ident::$from:ident, $Into:ident::$into:ident) => {
+        #[allow(unsafe_code)]
+        impl $($os)::+::$From for $type {
+            /// The socket must be in non-blocking mode.
+            unsafe fn $from(raw: $($os)::+::$raw) -> Self {
+                // SAFETY: our caller makes the same promise, that the socket is open and theirs.
+                Self { socket: unsafe { $($os)::+::$From::$from(raw) } }
+            }
+        }
+
+        impl $($os)::+::$Into for $type {
+            fn $into(self) -> $($os)::+::$raw {
+                $($os)::+::$Into::$into(self.socket)
+            }
+        }
+    };
+}
+pub(crate) use impl_raw_conversions;
