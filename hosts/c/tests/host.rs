@@ -1,0 +1,34 @@
+//! Runs the C host, and checks what it prints.
+
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+#[test]
+fn rust_tasks_run_beside_the_hosts_handles_and_leave_no_trace() {
+    let mut host = Command::new(env!("CARGO_BIN_EXE_uvio-host-c"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let give_up = Instant::now() + Duration::from_secs(30);
+    while host.try_wait().unwrap().is_none() {
+        if Instant::now() > give_up {
+            host.kill().unwrap();
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    let output = host.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    let [attached, echoed, slept, detached, closed] = stdout.lines().collect::<Vec<_>>()[..] else {
+        panic!("unexpected output:\n{stdout}");
+    };
+    assert_eq!(attached, "attached, alive: 0");
+    assert_eq!(echoed, "echoed by rust");
+    let figures: Vec<f64> = slept.split(' ').filter_map(|word| word.parse().ok()).collect();
+    assert!(matches!(figures[..], [millis, ticks] if millis >= 50.0 && ticks >= 1.0), "{slept}");
+    assert_eq!(detached, "detached, ticker active: 1, data: the host's data");
+    assert_eq!(closed, "closed");
+}
