@@ -1,5 +1,7 @@
 //! One async API on a pure-Rust event loop or on libuv, swapped by a policy.
 
+#[cfg(uv_loop)]
+pub mod compare;
 mod error;
 pub mod event_loop;
 pub mod io;
