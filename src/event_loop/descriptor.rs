@@ -69,6 +69,8 @@ impl AsSocket for Descriptor {
 pub enum Kind {
     /// A TCP stream, connected or connecting.
     TcpStream,
+    /// A connected Unix stream socket.
+    UnixStream,
     /// Anything else. It may be in blocking mode, and must be left in the mode that it is in.
     Other,
 }

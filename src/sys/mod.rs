@@ -2,11 +2,16 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod batch;
 pub(crate) mod buffer;
+#[cfg(unix)]
+pub(crate) mod credentials;
 #[cfg(linux_fast)]
 pub(crate) mod exit;
 pub(crate) mod mio_source;
 #[cfg(unix)]
 pub(crate) mod select;
 pub(crate) mod signal;
+#[cfg(any(linux_fast, uv_loop))]
+pub(crate) mod sigpipe;
 pub(crate) mod socket;

@@ -45,7 +45,6 @@ mod internals;
 mod phase;
 mod poll;
 mod request;
-mod sigpipe;
 mod tcp;
 mod tcp_listener;
 #[cfg(linux_fast)]

@@ -10,7 +10,8 @@ use super::descriptor::{above_stdio, check_stream_socket};
 use super::event_loop::Core;
 use super::handle::{Handle, Kind, handle_type};
 use super::request::submit;
-use super::{Loop, check, ffi, internals, sigpipe};
+use super::{Loop, check, ffi, internals};
+use crate::sys::sigpipe;
 
 const READ_BUFFER_SIZE: usize = 64 * 1024;
 

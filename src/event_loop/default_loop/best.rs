@@ -52,7 +52,7 @@ impl Best {
         mut wanted: Events,
     ) -> io::Result<()> {
         // A read stops short at an urgent mark, so the reader must hear of one.
-        if cfg!(target_os = "linux") && kind == Kind::TcpStream && wanted.contains(Events::READ) {
+        if cfg!(target_os = "linux") && kind != Kind::Other && wanted.contains(Events::READ) {
             wanted |= Events::PRIORITY;
         }
         let Some(interest) = to_interest(wanted)? else { return Ok(()) };

@@ -1,10 +1,13 @@
 //! What the kinds of socket share. Methods that are the same on several types are macros here.
 
 pub(super) mod coalesce;
+pub(super) mod datagram;
 pub(super) mod halves;
 pub(super) mod listener;
 pub(super) mod methods;
 pub(super) mod options;
+#[cfg(unix)]
+mod sendfile;
 pub(super) mod stream;
 
 use std::io;

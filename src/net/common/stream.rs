@@ -331,6 +331,25 @@ macro_rules! impl_stream {
             $crate::net::common::methods::address_method!(peer_addr -> $address);
             $crate::net::common::methods::wait_methods!(all, poll_read_ready, poll_write_ready);
 
+            /// Sends `length` bytes of `file` from `offset`, or as many as it has, and returns how
+            /// many. On Linux they never pass through this process. The file's own position stays.
+            ///
+            /// Bytes that the system has not cached are read from the disk on the loop's thread.
+            /// After cancelling, an unknown part has been sent.
+            ///
+            /// # Errors
+            ///
+            /// The connection has ended, or `file` cannot be read at an offset.
+            #[cfg(unix)]
+            pub async fn sendfile(
+                &self,
+                file: impl std::os::fd::AsFd,
+                offset: u64,
+                length: u64,
+            ) -> std::io::Result<u64> {
+                self.stream.sendfile(file.as_fd(), offset, length).await
+            }
+
             #[inline]
             pub(super) fn stream(&self) -> &Stream {
                 &self.stream

@@ -1,5 +1,5 @@
-//! libuv writes with plain `write`, which raises SIGPIPE once the peer is gone. A Rust program
-//! ignores that signal, but a C host may leave it deadly, and the choice is not ours to change.
+//! `sendfile`, and the plain `write` that libuv uses, raise SIGPIPE once the peer is gone. A Rust
+//! program ignores that signal, but a C host may leave it deadly, and the choice is not ours to change.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -11,11 +11,11 @@ thread_local! {
 }
 
 /// Keeps SIGPIPE blocked on this thread while a write is under way.
-pub(super) struct Blocked(PhantomData<*const ()>);
+pub(crate) struct Blocked(PhantomData<*const ()>);
 
 impl Blocked {
     /// Returns `None` if the signal can do no harm as it is.
-    pub(super) fn new() -> Option<Self> {
+    pub(crate) fn new() -> Option<Self> {
         // Apple's systems signal the process, not the thread; there the socket opts out instead.
         if cfg!(target_vendor = "apple") || (GUARDS.get() == 0 && (is_ignored() || !block())) {
             return None;
