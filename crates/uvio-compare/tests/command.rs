@@ -98,3 +98,15 @@ fn a_hard_descriptor_limit_is_explained() {
     let message = refusal(compare_under_limit("-n 50", "-w echo -c 150"));
     assert!(message.contains("--connections 150") && message.contains("limit is 50"), "{message}");
 }
+
+/// With a second one, `cargo install --git` would ask which package is meant.
+#[test]
+fn no_other_package_of_the_workspace_has_a_binary() {
+    let arguments = ["metadata", "--no-deps", "--format-version=1"];
+    let metadata = stdout(Command::new(env!("CARGO")).args(arguments).output().unwrap());
+    let metadata: Value = serde_json::from_str(&metadata).unwrap();
+    let packages = metadata["packages"].as_array().unwrap().iter();
+    let targets = packages.flat_map(|package| package["targets"].as_array().unwrap());
+    let binaries = Vec::from_iter(targets.filter(|target| target["kind"][0] == "bin").cloned());
+    assert_eq!(names(&binaries), ["uvio-compare"]);
+}

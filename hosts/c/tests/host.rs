@@ -4,13 +4,20 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+/// Cargo builds examples for some test runs and not for others, so this asks for it.
+fn build_host() -> String {
+    let arguments = ["build", "--example=uvio-host-c", "--message-format=json"];
+    let built = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    assert!(built.status.success(), "{built:?}");
+    let mut messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter();
+    let executable = |message: serde_json::Value| message["executable"].as_str().map(String::from);
+    messages.find_map(|message| executable(message.unwrap())).unwrap()
+}
+
 #[test]
 fn rust_tasks_run_beside_the_hosts_handles_and_leave_no_trace() {
-    let mut host = Command::new(env!("CARGO_BIN_EXE_uvio-host-c"))
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut host =
+        Command::new(build_host()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let give_up = Instant::now() + Duration::from_secs(30);
     while host.try_wait().unwrap().is_none() {
         if Instant::now() > give_up {
