@@ -11,6 +11,7 @@ pub mod net;
 mod runtime;
 mod scheduler;
 pub mod signal;
+pub mod sync;
 mod sys;
 pub mod task;
 pub mod thread;
@@ -29,8 +30,9 @@ pub use scheduler::{
     Exception, ExceptionHandler, ExceptionKind, Metrics, default_exception_handler,
 };
 pub use task::{
-    JoinError, Task, TaskId, TaskInfo, TaskState, all_tasks, create_task, current_task, timeout_at,
-    wait_for, yield_now,
+    JoinError, Promise, Task, TaskError, TaskGroup, TaskId, TaskInfo, TaskState, all_tasks,
+    as_completed, create_task, current_task, ensure_future, gather, gather_tasks, shield,
+    timeout_at, try_gather, wait, wait_for, yield_now,
 };
 pub use thread::{Executor, RemoteTask, to_thread};
 pub use time::error::Elapsed;

@@ -5,6 +5,7 @@
 
 pub mod error;
 mod instant;
+mod interval;
 mod pause;
 mod sleep;
 mod timeout;
@@ -12,6 +13,7 @@ mod timeout;
 pub use std::time::Duration;
 
 pub use instant::Instant;
+pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use pause::{advance, is_paused, pause, resume, set_auto_advance};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, timeout, timeout_at};

@@ -116,6 +116,12 @@ impl<T> Task<T> {
         })
     }
 
+    /// The result of a task that is done.
+    #[inline]
+    pub(crate) fn into_result(mut self) -> Result<T, JoinError> {
+        self.try_take().expect("the task's result has already been taken")
+    }
+
     /// Calls `callback` with the result as the task finishes, before anything that awaits it runs,
     /// or at once if it is done. Callbacks run in the order that they were added, even if the
     /// handle is dropped.
@@ -172,6 +178,18 @@ impl<T> Task<T> {
     /// afterwards leaves the task running.
     pub(crate) fn poll_done(&mut self, cx: &Context<'_>) -> Poll<()> {
         self.poll_until_done(cx, false)
+    }
+
+    /// Undoes the last poll. On another thread its waker stays until the next poll replaces it.
+    pub(crate) fn forget_waiter(&self) {
+        if !self.done() {
+            // Dropped out here, since a foreign waker's destructor could finish the task.
+            let _waker = self.with_owner(|owner| {
+                owner?;
+                self.header().set_flags(self.header().flags().difference(Flags::AWAITED));
+                self.header().joiner.take()
+            });
+        }
     }
 
     fn poll_until_done(&mut self, cx: &Context<'_>, for_output: bool) -> Poll<()> {

@@ -87,6 +87,20 @@ impl TaskKey {
             None => on_loop(self.address(), move |scheduler| _ = scheduler.tasks.cancel(self)),
         })
     }
+
+    /// Like [`Self::cancel`], but drops the future before returning if this thread may.
+    pub(crate) fn cancel_now(self) {
+        with_local(self.address(), |local| {
+            let Some(scheduler) = local else {
+                self.cancel();
+                return;
+            };
+            // A timeout that is under way has no claim on what this task was awaiting.
+            let timed_out = &scheduler.tasks.timed_out;
+            let _restore = scopeguard::guard(timed_out.take(), |keys| _ = timed_out.replace(keys));
+            scheduler.enter(|| scheduler.cancel_now(self));
+        });
+    }
 }
 
 /// What an unfinished task is doing.

@@ -233,7 +233,7 @@ impl Scheduler {
     }
 
     #[cold]
-    pub(super) fn running_task_panicked(&self, payload: Box<dyn Any + Send>) -> JoinError {
+    pub(crate) fn running_task_panicked(&self, payload: Box<dyn Any + Send>) -> JoinError {
         let task = self.tasks.running().expect("only a running task can panic");
         JoinError::task_panicked(task, self.id(), payload)
     }

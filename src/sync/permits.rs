@@ -1,0 +1,87 @@
+//! A fair count of anything that tasks take turns at: a lock, or a queue's items and free places.
+
+use std::cell::Cell;
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use super::waiters::{Place, Waiters, Woken};
+use crate::scheduler::{Wait, budget};
+
+/// A released permit goes straight to the longest waiter, so none is available while anyone waits,
+/// and a newcomer cannot jump the line.
+pub(super) struct Permits {
+    available: Cell<usize>,
+    is_closed: Cell<bool>,
+    wait: Wait,
+    waiters: Waiters,
+}
+
+impl Permits {
+    pub(super) fn new(available: usize, wait: Wait) -> Self {
+        let (available, is_closed) = (Cell::new(available), Cell::new(false));
+        Self { available, is_closed, wait, waiters: Waiters::default() }
+    }
+
+    #[inline]
+    pub(super) fn available(&self) -> usize {
+        self.available.get()
+    }
+
+    #[inline]
+    pub(super) fn try_acquire(&self) -> bool {
+        self.available().checked_sub(1).map(|left| self.available.set(left)).is_some()
+    }
+
+    /// Gives false if it would have to wait after [`Self::close`].
+    #[inline]
+    pub(super) fn acquire(&self) -> Acquire<'_> {
+        Acquire { permits: self, place: Place::default() }
+    }
+
+    #[inline]
+    pub(super) fn release(&self, mut count: usize) {
+        while count > 0 && self.waiters.wake_one() {
+            count -= 1;
+        }
+        self.available.update(|available| available.saturating_add(count));
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed.get()
+    }
+
+    pub(super) fn close(&self) {
+        self.is_closed.set(true);
+        self.waiters.wake_all();
+    }
+}
+
+pub(super) struct Acquire<'a> {
+    permits: &'a Permits,
+    place: Place,
+}
+
+impl Future for Acquire<'_> {
+    type Output = bool;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<bool> {
+        let Self { permits, place } = self.get_mut();
+        if !place.is_taken() && (permits.available() > 0 || permits.is_closed()) {
+            ready!(budget::spend(cx));
+            return Poll::Ready(permits.try_acquire());
+        }
+        permits.waiters.poll(place, cx, permits.wait).map(|how| how == Woken::Chosen)
+    }
+}
+
+impl Drop for Acquire<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.permits.waiters.leave(&mut self.place) {
+            self.permits.release(1);
+        }
+    }
+}
