@@ -11,7 +11,7 @@ impl Drop for Cleanup {
     }
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     let result = uvio::Runner::new().handle_ctrl_c(true).try_run(async {
         let _cleanup = Cleanup("main");
         let worker = uvio::create_task(async {

@@ -4,10 +4,12 @@
 pub mod compare;
 mod error;
 pub mod event_loop;
+pub mod fs;
 pub mod io;
 mod lock;
 mod macros;
 pub mod net;
+pub mod process;
 mod runtime;
 mod scheduler;
 pub mod signal;

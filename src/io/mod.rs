@@ -17,7 +17,11 @@
 
 mod interest;
 mod ready;
+mod stdio;
+pub(crate) mod threaded;
 pub(crate) mod traits;
+#[cfg(unix)]
+pub mod unix;
 
 pub use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 pub use futures_util::io::{
@@ -27,3 +31,4 @@ pub use futures_util::io::{
 
 pub use interest::Interest;
 pub use ready::Ready;
+pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};

@@ -3,7 +3,6 @@
 //! Loops differ in what they can tell of an error or a hang-up, so they only say when to look. One
 //! `poll(2)` that does not wait then gives the same answer on all of them.
 
-use std::task::{Context, Poll, ready};
 use std::{fmt, io, ops};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -123,22 +122,37 @@ impl Source {
         }
     }
 
-    /// The `poll_` form of [`Self::ready_for`].
-    pub(crate) fn poll_ready_for(
-        &self,
-        cx: &Context<'_>,
-        interest: Interest,
-    ) -> Poll<io::Result<(Ready, Seen)>> {
-        loop {
-            let (_, seen) = ready!(self.poll_ready(cx, interest.events()))?;
-            if let Some(ready) = self.probe(interest, seen)? {
-                return Poll::Ready(Ok((ready, seen)));
-            }
-        }
-    }
-
     /// Asks the system. If the report that was `seen` is out of date, takes it back.
     fn probe(&self, interest: Interest, seen: Seen) -> io::Result<Option<Ready>> {
+        let ready = self.ready_now(interest)?;
+        if ready.is_none() {
+            self.set_blocked(interest.events(), seen);
+        }
+        Ok(ready)
+    }
+
+    /// Runs `operation` once, unless the descriptor is not ready or has blocked since it last was.
+    #[cfg(unix)]
+    pub(crate) fn try_if_ready<T>(
+        &self,
+        interest: Interest,
+        operation: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let events = interest.events();
+        let is_ready = self.reported().intersects(events)
+            || (!self.blocked().contains(events) && self.ready_now(interest)?.is_some());
+        let would_block = io::ErrorKind::WouldBlock;
+        let result =
+            if is_ready { self.try_io(events, operation) } else { Err(would_block.into()) };
+        if result.as_ref().is_err_and(|error| error.kind() == would_block) {
+            // Only a report can unblock it. With no loop to make one, asking unblocks it now.
+            let _ = self.watch_now(events);
+        }
+        result
+    }
+
+    /// What the system says now, whatever has been reported.
+    pub(crate) fn ready_now(&self, interest: Interest) -> io::Result<Option<Ready>> {
         let events = interest.events();
         let mut asked = PollFlags::empty();
         asked.set(PollFlags::IN | PEER_CLOSED, events.contains(Events::READ));
@@ -147,11 +161,7 @@ impl Source {
         let mut polled = [PollFd::new(self.descriptor(), asked)];
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&Timespec::default())))?;
         let found = polled[0].revents();
-        if found.is_empty() {
-            self.set_blocked(events, seen);
-            return Ok(None);
-        }
-        Ok(Some(Ready::from_poll(found, interest)))
+        Ok((!found.is_empty()).then(|| Ready::from_poll(found, interest)))
     }
 }
 

@@ -221,4 +221,28 @@ macro_rules! impl_descriptor {
     };
 }
 
-pub(crate) use {impl_descriptor, impl_read, impl_write};
+/// Like [`impl_descriptor`], for what Windows knows by a handle and not as a socket.
+macro_rules! impl_handle {
+    ($type:ty, |$this:ident| $handle:expr) => {
+        #[cfg(unix)]
+        $crate::io::traits::impl_descriptor!($type, |$this| $handle);
+
+        #[cfg(windows)]
+        impl std::os::windows::io::AsHandle for $type {
+            fn as_handle(&self) -> std::os::windows::io::BorrowedHandle<'_> {
+                let $this = self;
+                std::os::windows::io::AsHandle::as_handle($handle)
+            }
+        }
+
+        #[cfg(windows)]
+        impl std::os::windows::io::AsRawHandle for $type {
+            fn as_raw_handle(&self) -> std::os::windows::io::RawHandle {
+                let handle = std::os::windows::io::AsHandle::as_handle(self);
+                std::os::windows::io::AsRawHandle::as_raw_handle(&handle)
+            }
+        }
+    };
+}
+
+pub(crate) use {impl_descriptor, impl_handle, impl_read, impl_write};

@@ -9,6 +9,7 @@ const OPERATIONS: i32 = 128;
 /// Code written for tokio counts on a check for readiness to be free, for as long as it takes to
 /// fill a socket. So such checks may go this far past the budget.
 const OVERDRAFT: i32 = 4096;
+const BYTES_PER_OPERATION: usize = 32 << 10;
 /// A task that is refused this often without returning runs a blocking executor inside its poll.
 /// It gets a new budget, since it would otherwise spin for ever.
 const REFUSALS: i32 = 1 << 16;
@@ -56,6 +57,15 @@ fn spend_with(cx: &Context<'_>, overdraft: i32) -> Poll<()> {
         cx.waker().wake_by_ref();
         Poll::Pending
     }
+}
+
+/// Spends more for an operation that has copied many bytes on the loop's thread.
+#[inline]
+pub(crate) fn charge_for_copy(bytes: usize) {
+    let operations = (bytes / BYTES_PER_OPERATION).min(OPERATIONS as usize) as i32;
+    with_current(|scheduler| {
+        scheduler.inspect(|it| it.budget.0.set(it.budget.0.get() - operations));
+    });
 }
 
 /// Runs `poll` outside the budget.

@@ -45,8 +45,13 @@ impl Scheduler {
             .is_some()
     }
 
+    /// Runs `act` as the loop's own code would, even while the loop is stopped.
+    pub(crate) fn act_inside<T>(&self, act: impl FnOnce() -> T) -> T {
+        self.add_work(|this| this.enter(act))
+    }
+
     fn drop_handler(&self, key: TaskKey) {
-        self.add_work(|this| this.enter(|| this.cancel_now(key)));
+        self.act_inside(|| self.cancel_now(key));
     }
 }
 

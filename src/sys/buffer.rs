@@ -64,6 +64,30 @@ impl Unfilled<'_> {
         Ok(self.advance(count))
     }
 
+    /// Reads up to `limit` bytes at a file's position, or fails if that would wait for the disk.
+    #[cfg(linux_fast)]
+    pub(crate) fn read_without_waiting(
+        &mut self,
+        from: BorrowedDescriptor<'_>,
+        limit: usize,
+    ) -> io::Result<usize> {
+        use std::ffi::c_long;
+        use std::os::fd::AsRawFd;
+
+        let free = self.free();
+        let slice =
+            libc::iovec { iov_base: free.as_mut_ptr().cast(), iov_len: free.len().min(limit) };
+        // Both halves of an offset of -1, which means the file's own position.
+        let (count, here): (c_long, c_long) = (1, -1);
+        let (fd, flags) = (c_long::from(from.as_raw_fd()), c_long::from(libc::RWF_NOWAIT));
+        // SAFETY: there is one slice, which we may write for the length of the call.
+        let result = unsafe {
+            libc::syscall(libc::SYS_preadv2, fd, &raw const slice, count, here, here, flags)
+        };
+        let count = usize::try_from(result).map_err(|_| io::Error::last_os_error())?;
+        Ok(self.advance(count))
+    }
+
     /// Calls `recv(2)`.
     #[inline]
     pub(crate) fn recv(

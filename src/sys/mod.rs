@@ -8,10 +8,15 @@ pub(crate) mod buffer;
 pub(crate) mod credentials;
 #[cfg(linux_fast)]
 pub(crate) mod exit;
+#[cfg(windows)]
+pub(crate) mod handle;
 pub(crate) mod mio_source;
+#[cfg(unix)]
+pub(crate) mod pipe;
+pub(crate) mod raw;
 #[cfg(unix)]
 pub(crate) mod select;
 pub(crate) mod signal;
-#[cfg(any(linux_fast, uv_loop))]
+#[cfg(unix)]
 pub(crate) mod sigpipe;
 pub(crate) mod socket;

@@ -1,4 +1,4 @@
-//! `sendfile`, and the plain `write` that libuv uses, raise SIGPIPE once the peer is gone. A Rust
+//! `sendfile`, a write to a pipe and any write by libuv raise SIGPIPE once the peer is gone. A Rust
 //! program ignores that signal, but a C host may leave it deadly, and the choice is not ours to change.
 
 use std::cell::Cell;
@@ -16,7 +16,7 @@ pub(crate) struct Blocked(PhantomData<*const ()>);
 impl Blocked {
     /// Returns `None` if the signal can do no harm as it is.
     pub(crate) fn new() -> Option<Self> {
-        // Apple's systems signal the process, not the thread; there the socket opts out instead.
+        // Apple's systems signal the process, not the thread; there the descriptor opts out instead.
         if cfg!(target_vendor = "apple") || (GUARDS.get() == 0 && (is_ignored() || !block())) {
             return None;
         }

@@ -9,9 +9,19 @@ mod support;
 mod conformance;
 mod cross_thread;
 mod debugging;
+#[cfg(unix)]
+mod descriptors;
+mod files;
 mod life_cycle;
 mod macros;
+#[cfg(unix)]
+mod pipes;
 mod policy;
+#[cfg(unix)]
+mod processes;
 mod scheduler;
 mod selectors;
+#[cfg(unix)]
+mod signals;
+mod stdio;
 mod timers;

@@ -1,4 +1,4 @@
-//! Addresses, credentials and stream halves of Unix sockets.
+//! Pipes, and the addresses, credentials and stream halves of Unix sockets.
 //!
 //! Binding makes a file, and nothing here ever removes one. On Linux a path that starts with a zero
 //! byte is an abstract name, which has no file.
@@ -8,6 +8,7 @@ mod credentials;
 pub(super) mod datagram;
 mod halves;
 pub(super) mod listener;
+pub mod pipe;
 mod retry;
 pub(super) mod socket;
 pub(super) mod stream;

@@ -132,6 +132,18 @@ impl Source {
         poll_fn(|cx| self.poll_reported(cx, &mut seat, interest)).await
     }
 
+    /// What the loop has reported, and has not blocked since.
+    #[cfg(unix)]
+    pub(crate) fn reported(&self) -> Events {
+        self.0.state.lock().reported
+    }
+
+    /// What has blocked, and has not been reported since.
+    #[cfg(unix)]
+    pub(crate) fn blocked(&self) -> Events {
+        self.0.state.lock().blocked
+    }
+
     pub(crate) fn seen(&self) -> Seen {
         Seen(self.0.state.lock().reports)
     }

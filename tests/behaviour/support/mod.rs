@@ -37,3 +37,10 @@ pub use variant::{selector, variant};
 pub const fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
 }
+
+/// Bytes in which a lost, repeated or misplaced piece shows.
+pub fn numbered_bytes(length: usize) -> Vec<u8> {
+    let mut bytes = (0..251).collect::<Vec<u8>>().repeat(length.div_ceil(251));
+    bytes.truncate(length);
+    bytes
+}

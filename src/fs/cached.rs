@@ -1,0 +1,59 @@
+//! Reads that the kernel can answer from memory, which need no other thread.
+
+use std::fs::File;
+use std::io;
+
+use crate::io::traits::Unfilled;
+
+/// Tries such reads on one file, until the system says that it cannot do them.
+#[derive(Default)]
+pub(super) struct CachedReads {
+    #[cfg(linux_fast)]
+    is_refused: bool,
+}
+
+impl CachedReads {
+    /// Returns `None` if the read might block.
+    #[cfg(linux_fast)]
+    pub(super) fn read(
+        &mut self,
+        file: &File,
+        buf: &mut Unfilled<'_>,
+        limit: usize,
+    ) -> Option<io::Result<usize>> {
+        use std::os::fd::AsFd;
+        use std::sync::LazyLock;
+
+        /// These versions may report the end of a file too soon: see BUGS in `readv(2)`.
+        static IS_BROKEN: LazyLock<bool> = LazyLock::new(|| {
+            let system = rustix::system::uname();
+            ["5.9.", "5.10."]
+                .iter()
+                .any(|it| system.release().to_bytes().starts_with(it.as_bytes()))
+        });
+
+        if self.is_refused || *IS_BROKEN {
+            return None;
+        }
+        let result = buf.read_without_waiting(file.as_fd(), limit);
+        match result.as_ref().err().and_then(io::Error::raw_os_error) {
+            Some(libc::EAGAIN | libc::EINTR) => None,
+            Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EINVAL | libc::EPERM) => {
+                self.is_refused = true;
+                None
+            }
+            _ => Some(result),
+        }
+    }
+
+    /// Other systems cannot tell whether a read would block.
+    #[cfg(not(linux_fast))]
+    pub(super) fn read(
+        &mut self,
+        _file: &File,
+        _buf: &mut Unfilled<'_>,
+        _limit: usize,
+    ) -> Option<io::Result<usize>> {
+        None
+    }
+}
