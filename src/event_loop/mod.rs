@@ -29,7 +29,8 @@ pub type Token = usize;
 /// Something that waits for I/O, time and wakes on behalf of the scheduler.
 ///
 /// Tasks run inside [`Driver::run_ready`], and they call every method here except `attach` and
-/// `turn`. So hold no `RefCell` borrow across a call to the driver.
+/// `turn`. So hold no `RefCell` borrow across a call to the driver, or to other code that may wake
+/// a task.
 ///
 /// Waking too often or too early is always allowed. A loop that breaks the contract can make a
 /// program hang, but never makes it unsound. Dropping the loop closes it.

@@ -84,7 +84,7 @@ impl Loop {
     /// Called before a run, it makes that run poll I/O once without waiting, run what is ready and
     /// return.
     pub fn stop(&self) {
-        self.0.stop();
+        self.0.add_work(Scheduler::stop);
     }
 
     /// Drops the unfinished tasks, oldest first, discards the pending callbacks and frees the loop.

@@ -113,7 +113,8 @@ fn from_environment(fallback: &dyn EventLoopPolicy) -> Result<Loop, Error> {
 ///
 /// Those of [`new_event_loop`].
 pub fn get_event_loop() -> Result<Loop, Error> {
-    let own = || THREAD_LOOP.with_borrow(Option::clone).filter(|own| !own.is_closed());
+    let own =
+        || THREAD_LOOP.try_with(|own| own.borrow().clone()).ok()?.filter(|own| !own.is_closed());
     if let Some(found) = get_running_loop().ok().or_else(own) {
         return Ok(found);
     }
@@ -122,5 +123,6 @@ pub fn get_event_loop() -> Result<Loop, Error> {
 
 /// Sets the loop that [`get_event_loop`] returns on this thread, or with `None` forgets it.
 pub fn set_event_loop(event_loop: impl Into<Option<Loop>>) {
-    THREAD_LOOP.replace(event_loop.into());
+    // A thread that is exiting has nowhere left to keep it.
+    let _ = THREAD_LOOP.try_with(|own| own.replace(event_loop.into()));
 }

@@ -48,9 +48,12 @@ impl Driver for Scheduler {
     }
 
     fn run_ready(&self) {
-        if self.life.is_stopping() || self.is_closed() || self.pace.in_turn.replace(true) {
+        // A task that is dropped between turns may still be queued, and must not be run meanwhile.
+        let is_nested = self.pace.in_turn.get() || self.tasks.current_poll().is_some();
+        if self.life.is_stopping() || self.is_closed() || is_nested {
             return;
         }
+        self.pace.in_turn.set(true);
         let now = {
             let _turn = scopeguard::guard((), |()| self.pace.in_turn.set(false));
             self.enter(|| self.run_slice())
@@ -117,6 +120,8 @@ impl Scheduler {
         let alive = self.tasks.len() > 0;
         if self.pace.alive.replace(alive) != alive {
             event_loop.set_alive(alive);
+            // A host may now return without another turn, so look for a thread that awaits a task.
+            self.pace.alert.update(|alert| alert || !alive);
         }
         let busy = self.tasks.any_ready()
             || self.life.will_stop()

@@ -125,10 +125,20 @@ impl Exceptions {
     }
 }
 
+/// For a panic while reporting, of which only the panic hook is left to tell.
+fn ignore_panic(report: impl FnOnce()) {
+    catch_unwind(AssertUnwindSafe(report)).unwrap_or_else(discard);
+}
+
 impl Scheduler {
+    /// Never unwinds, since it is what the loop calls once something else has.
     pub(crate) fn raise(&self, exception: Exception) {
         #[cfg(feature = "tracing")]
-        tracing::warn!(kind = ?exception.kind, "{exception}");
+        ignore_panic(|| tracing::warn!(kind = ?exception.kind, "{exception}"));
+        ignore_panic(|| self.handle(exception));
+    }
+
+    fn handle(&self, exception: Exception) {
         let exceptions = &self.exceptions;
         if exceptions.fail_fast.get() && exception.kind != ExceptionKind::SlowPoll {
             exceptions.failure.borrow_mut().get_or_insert_with(|| exception.to_string());
@@ -138,11 +148,11 @@ impl Scheduler {
         let Some(handler) = handler.filter(|_| !exceptions.handling.replace(true)) else {
             return default_exception_handler(&exception);
         };
+        scopeguard::defer!(exceptions.handling.set(false));
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| handler(&exception))) {
-            default_exception_handler(&exception);
+            ignore_panic(|| default_exception_handler(&exception));
             self.raise_panic("the exception handler", payload);
         }
-        exceptions.handling.set(false);
     }
 
     /// Runs code that is not ours, and turns its panic into an exception.

@@ -129,7 +129,9 @@ impl Scheduler {
         poll();
         let took = start.elapsed();
         #[cfg(feature = "tracing")]
-        tracing::trace!(id = %task.id(), name = task.name(), ?took, "polled");
+        self.contain("a tracing subscriber", || {
+            tracing::trace!(id = %task.id(), name = task.name(), ?took, "polled");
+        });
         if took >= self.inspector.slow_poll.get() {
             let message = format!("one poll held the loop for {took:.1?}");
             self.raise(Exception::of_kind(ExceptionKind::SlowPoll, message, Some(task)));

@@ -90,7 +90,10 @@ impl Scheduler {
         }
     }
 
-    /// Runs `drive` as this thread's running loop. No stop outlives the run, however it ends.
+    /// Runs `drive` as one run of the loop. No stop outlives the run, however it ends.
+    ///
+    /// Only calls to the driver make the scheduler current. A callback of the loop's own thus
+    /// reaches it as from outside, and the loop is told of the work that it adds.
     fn running(&self, drive: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.check_can_run()?;
         self.life.phase.set(Phase::Running);
@@ -106,7 +109,7 @@ impl Scheduler {
             self.life.phase.set(Phase::Stopped);
             self.announce_work();
         });
-        self.enter(drive)?;
+        drive()?;
         self.exceptions.take_failure()
     }
 
@@ -152,17 +155,20 @@ impl Scheduler {
             // An unfinished future is dropped like a task's, where its destructors find the loop.
             let mut future = scopeguard::guard(future, |mut future| {
                 self.enter(|| self.contain("a destructor", || future.set(None)));
+                self.announce_work();
             });
             let lent = future.as_mut().as_pin_mut().expect("the future was just set");
             let (main, run) = task::lend(lent, |lent| {
                 let mut main = self.spawn_named(lent, spawn, "main".into());
                 // One more batch, so that what the future scheduled last gets its turn.
                 let this = self.this.clone();
-                main.add_done_callback(move |_| {
+                let stop_soon = move || {
                     if let Some(this) = this.upgrade().filter(|this| this.is_running()) {
                         this.life.request(Stop::AfterNextBatch);
                     }
-                });
+                };
+                // On a thread that is exiting, the handle can find only the current loop.
+                self.enter(|| main.add_done_callback(move |_| stop_soon()));
                 let _unfinished = scopeguard::guard(main.key(), |key| self.cancel_now(key));
                 let run = self.run_forever();
                 let finished = main.done();

@@ -15,7 +15,8 @@ use crate::scheduler::timer::{Tick, Timer};
 ///
 /// # Panics
 ///
-/// When polled on a thread without a running loop, unless an open loop has waited on it before.
+/// When polled on a thread without a running loop, unless an open loop has waited on it since it
+/// was made or [reset](Sleep::reset).
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
     Sleep(Timer::new(Tick::now() + duration))

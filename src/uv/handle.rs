@@ -127,9 +127,10 @@ impl<K: Kind> Slot<K> {
         self.open.get()
     }
 
-    /// The libuv struct, whether or not the handle is open.
+    /// The libuv struct, whether or not the handle is open. The pointer covers the whole slot,
+    /// since the close callback gets it back.
     pub(super) fn as_ptr(&self) -> *mut K::Raw {
-        self.raw.get().cast()
+        std::ptr::from_ref(self).cast_mut().cast()
     }
 
     /// Drops the previous callback, which is user code (rule 3). A closed handle keeps none, or one

@@ -19,6 +19,7 @@ mod pipes;
 mod policy;
 #[cfg(unix)]
 mod processes;
+mod reentry;
 mod scheduler;
 mod selectors;
 #[cfg(unix)]

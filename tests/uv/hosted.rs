@@ -2,12 +2,16 @@
 
 #![expect(unsafe_code, reason = "the test plays the host")]
 
+use std::pin::Pin;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
 use libuv_sys2 as ffi;
-use uvio::{Loop, UvLoop, uv};
+use uvio::{Loop, Task, UvLoop, uv};
 
 use crate::support::{Log, isolated};
 
@@ -110,5 +114,32 @@ fn a_task_may_drop_the_last_handle_to_its_own_loop() {
         guest.clone().create_task(async move { drop(guest) });
         host.run();
         assert_eq!(uv::live_handles(), 0);
+    });
+}
+
+#[test]
+fn a_thread_that_awaits_the_last_task_is_woken_before_the_host_returns() {
+    struct Flag(AtomicBool);
+
+    impl Wake for Flag {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    isolated(|| {
+        let (host, woken) = (Host::new(), Arc::new(Flag(AtomicBool::new(false))));
+        let (guest, waker) = (host.attach(), Waker::from(woken.clone()));
+        let own_handle = Arc::new(Mutex::new(None::<Task<()>>));
+        let shared = own_handle.clone();
+        let poll_from_afar = move || {
+            let mut task = shared.lock().unwrap();
+            let poll = Pin::new(task.as_mut().unwrap()).poll(&mut Context::from_waker(&waker));
+            assert!(poll.is_pending());
+        };
+        let task = guest.create_task(async { thread::spawn(poll_from_afar).join().unwrap() });
+        *own_handle.lock().unwrap() = Some(task);
+        host.run();
+        assert!(woken.0.load(Ordering::Relaxed));
     });
 }

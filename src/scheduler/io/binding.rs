@@ -225,7 +225,8 @@ impl Scheduler {
     fn let_go(&self, key: usize, state: MutexGuard<'_, State>) {
         wake_all(state, |waker| self.wake(waker));
         self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
-        let _source = self.sources.watched.borrow_mut().remove(key);
+        // A waker may have closed the loop.
+        let _source = self.sources.watched.borrow_mut().try_remove(key);
     }
 
     /// Passes what has been asked of this loop on to the [`EventLoop`](crate::EventLoop).

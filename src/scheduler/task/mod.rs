@@ -9,7 +9,8 @@
 //! 2. **Header.** Its plain fields never change, so any holder may read them. Its `Cell` fields
 //!    are used only on the cell's own thread, while it is in the table.
 //! 3. **Running.** The future is touched only by whoever set the `RUNNING` flag, which is never set
-//!    twice. Only that caller writes the output or takes the cell out of the table.
+//!    twice: no batch starts while a task has it. Only that caller writes the output or takes the
+//!    cell out of the table.
 //! 4. **Handle.** A cell has one handle, which keeps it alive. A handle that is dropped early sets
 //!    `DETACHED` on the cell's own thread, travelling there by the inbox if it must, and the
 //!    scheduler then frees the cell.

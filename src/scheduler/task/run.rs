@@ -76,6 +76,8 @@ impl Scheduler {
     }
 
     /// Polls each task that is ready now. Those that become ready meanwhile form the next batch.
+    ///
+    /// No task may be running (rule 3).
     pub(in crate::scheduler) fn run_batch(&self) {
         let tasks = &self.tasks;
         let batch = tasks.table.borrow_mut().take_batch();
