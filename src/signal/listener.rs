@@ -36,9 +36,7 @@ pub(crate) struct Listener {
 impl Listener {
     pub(crate) fn new(number: i32) -> io::Result<Self> {
         let mut audiences = AUDIENCES.lock();
-        if audiences.get(&number).is_none_or(|audience| audience.seats.is_empty()) {
-            sys::catch(number, wake_listeners)?;
-        }
+        sys::catch(number, wake_listeners)?;
         let audience = audiences.entry(number).or_default();
         let seen = match audience.last_left.take() {
             Some((poll, seen)) if Some(poll) == current_poll() => seen,

@@ -35,6 +35,8 @@ struct State<W> {
     waiting: Batch<W>,
     /// The thread's batch while it rests, kept for its memory.
     spare: Batch<W>,
+    /// A writer waits for the thread to take the waiting batch.
+    is_room_wanted: bool,
     accepted: u64,
     /// How many of the accepted writes have been made or have failed. The thread works while this
     /// lags.
@@ -55,8 +57,16 @@ struct Batch<W> {
 impl<W> Queue<W> {
     pub(crate) fn new(name: &'static str) -> Self {
         let (waiting, spare) = Default::default();
-        let state =
-            State { name, waiting, spare, accepted: 0, settled: 0, error: None, loops: Vec::new() };
+        let state = State {
+            name,
+            waiting,
+            spare,
+            is_room_wanted: false,
+            accepted: 0,
+            settled: 0,
+            error: None,
+            loops: Vec::new(),
+        };
         Self(Arc::new(Mutex::new(Room::new(state))))
     }
 
@@ -77,7 +87,11 @@ impl<W: Write + Send + 'static> WriteBehind<W> {
         ready!(budget::spend(cx));
         self.flush_target = None;
         let length = parts.iter().fold(0, |sum, part| part.len().saturating_add(sum)).min(limit);
-        let mut state = ready!(self.seat.poll_until(cx, |it| it.waiting.has_room(length, limit)));
+        let mut state = self.seat.room.lock();
+        if !state.waiting.has_room(length, limit) {
+            state.is_room_wanted = true;
+            return self.seat.wait(cx, state);
+        }
         if let Some(error) = state.error.take() {
             return Poll::Ready(Err(error));
         }
@@ -147,13 +161,20 @@ impl<W> Drop for WriteBehind<W> {
 /// The thread's job. It ends when the queue is empty.
 fn deliver<W: Write>(room: &Mutex<Room<State<W>>>) {
     let mut batch = mem::take(&mut room.lock().spare);
+    let mut has_progressed = false;
     loop {
         let mut state = room.lock();
         mem::swap(&mut batch, &mut state.waiting);
         let last = state.accepted;
-        Room::announce(state);
+        // A flush must not be woken before anything is written: that would double its wake-ups.
+        if mem::take(&mut state.is_room_wanted) || has_progressed {
+            Room::announce(state);
+        } else {
+            drop(state);
+        }
 
         let result = batch.write();
+        has_progressed = true;
 
         let mut state = room.lock();
         state.settled = last;

@@ -51,6 +51,7 @@ impl Source {
     }
 
     /// Has the running loop watch the descriptor now, to learn whether it can.
+    #[cfg(unix)]
     pub(crate) fn watch_now(&self, interest: Events) -> io::Result<()> {
         self.0.ask(self.0.state.lock(), interest)?;
         self.0.state.lock().failure.take().map_or(Ok(()), Err)
