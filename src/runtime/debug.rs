@@ -74,6 +74,12 @@ impl Loop {
         self.0.inspector.set_hook(None);
     }
 
+    /// Calls `hook` with `true` when the loop runs out of ready tasks and may sleep, and with `false`
+    /// when it next looks for some. A task that the hook wakes keeps the loop awake.
+    pub fn set_idle_hook(&self, hook: impl Fn(bool) + 'static) {
+        self.0.inspector.idle_hook.replace(Some(Rc::new(hook)));
+    }
+
     /// The unfinished tasks, oldest first.
     pub fn all_tasks(&self) -> Vec<TaskInfo> {
         self.0.tasks.all()

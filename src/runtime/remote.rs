@@ -50,6 +50,14 @@ impl LoopHandle {
         self.send(Scheduler::stop)
     }
 
+    /// Says that a task is blocking the loop's thread. Until the loop turns again, another loop that
+    /// starts to wait for one of its sockets takes the socket over.
+    pub fn mark_blocked(&self) {
+        Address::from(self.0).mark_stopped();
+        // A closed loop has let go of its sockets anyway.
+        let _ = self.send(Scheduler::serve_others_again);
+    }
+
     /// Whether the loop has closed.
     pub fn is_closed(&self) -> bool {
         !Address::from(self.0).is_open()

@@ -121,6 +121,10 @@ impl<'a> Runner<'a> {
     pub fn try_run<F: IntoFuture>(self, future: F) -> Result<F::Output, Error> {
         let handle_ctrl_c = self.handle_ctrl_c;
         let event_loop = self.make_loop()?;
+        #[cfg(feature = "tokio-context")]
+        let tokio = crate::compat::tokio_context::TokioRuntime::new()?;
+        #[cfg(feature = "tokio-context")]
+        let _context = tokio.enter();
         let interrupt = handle_ctrl_c.then(|| Interrupt::new(event_loop.handle())).transpose()?;
         let result = event_loop.0.run_until_complete(future.into_future());
         let shutdown = event_loop.shutdown();

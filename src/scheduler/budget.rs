@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use super::with_current;
+use super::{standby, with_current};
 
 const OPERATIONS: i32 = 128;
 /// Code written for tokio counts on a check for readiness to be free, for as long as it takes to
@@ -51,11 +51,13 @@ pub(crate) fn spend_on_readiness(cx: &Context<'_>) -> Poll<()> {
 
 #[inline]
 fn spend_with(cx: &Context<'_>, overdraft: i32) -> Poll<()> {
-    if with_current(|scheduler| scheduler.is_none_or(|it| it.budget.spend(overdraft))) {
-        Poll::Ready(())
-    } else {
-        cx.waker().wake_by_ref();
-        Poll::Pending
+    match with_current(|scheduler| scheduler.map(|it| it.budget.spend(overdraft))) {
+        Some(true) => Poll::Ready(()),
+        Some(false) => {
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        }
+        None => standby::spend(cx),
     }
 }
 
@@ -66,6 +68,11 @@ pub(crate) fn charge_for_copy(bytes: usize) {
     with_current(|scheduler| {
         scheduler.inspect(|it| it.budget.0.set(it.budget.0.get() - operations));
     });
+}
+
+/// Gives the running task a whole budget again.
+pub(crate) fn refill() {
+    with_current(|scheduler| scheduler.map(|scheduler| scheduler.budget.refill()));
 }
 
 /// Runs `poll` outside the budget.

@@ -56,7 +56,12 @@ impl Driver for Scheduler {
         self.pace.in_turn.set(true);
         let now = {
             let _turn = scopeguard::guard((), |()| self.pace.in_turn.set(false));
-            self.enter(|| self.run_slice())
+            self.enter(|| {
+                self.note_idle(false);
+                let now = self.run_slice();
+                self.note_idle(!self.has_work(now));
+                now
+            })
         };
         self.announce(now);
     }
@@ -114,6 +119,14 @@ impl Scheduler {
         }
     }
 
+    #[inline]
+    fn has_work(&self, now: Tick) -> bool {
+        self.tasks.any_ready()
+            || self.life.will_stop()
+            || now < self.pace.spin_until.get()
+            || self.waits_to_advance()
+    }
+
     /// Tells the loop how long it may wait.
     fn announce(&self, now: Tick) {
         let Some(event_loop) = self.event_loop() else { return };
@@ -123,11 +136,7 @@ impl Scheduler {
             // A host may now return without another turn, so look for a thread that awaits a task.
             self.pace.alert.update(|alert| alert || !alive);
         }
-        let busy = self.tasks.any_ready()
-            || self.life.will_stop()
-            || now < self.pace.spin_until.get()
-            || self.waits_to_advance()
-            || !self.rest();
+        let busy = self.has_work(now) || !self.rest();
         self.set_busy(busy);
         if !busy {
             self.alarm.set(&*event_loop, self.next_deadline(), now);

@@ -84,6 +84,12 @@ impl Address {
         self.owner_is(|owner| owner.is_stopped)
     }
 
+    /// Has the loop count as stopped, until it says otherwise.
+    pub(crate) fn mark_stopped(self) {
+        let mut owner = self.inbox().owner.lock();
+        owner.iter_mut().filter(|it| self.matches(it.id)).for_each(|it| it.is_stopped = true);
+    }
+
     fn owner_is(self, test: impl FnOnce(&Owner) -> bool) -> bool {
         self.inbox().owner.lock().as_ref().filter(|owner| self.matches(owner.id)).is_some_and(test)
     }

@@ -57,12 +57,15 @@ pub struct Metrics {
 }
 
 type TaskHook = Rc<dyn Fn(&TaskInfo)>;
+type IdleHook = Rc<dyn Fn(bool)>;
 
 pub(crate) struct Inspector {
     pub(crate) debug: Cell<bool>,
     pub(crate) slow_poll: Cell<Duration>,
     pub(super) hook: RefCell<Option<TaskHook>>,
     has_hook: Cell<bool>,
+    pub(crate) idle_hook: RefCell<Option<IdleHook>>,
+    is_idle: Cell<bool>,
     turns: Cell<u64>,
     busy: Cell<Duration>,
 }
@@ -75,6 +78,8 @@ impl Default for Inspector {
             slow_poll: Cell::new(Duration::from_millis(100)),
             hook: RefCell::new(None),
             has_hook: Cell::new(false),
+            idle_hook: RefCell::new(None),
+            is_idle: Cell::new(false),
             turns: Cell::new(0),
             busy: Cell::new(Duration::ZERO),
         }
@@ -108,6 +113,14 @@ impl Scheduler {
             polls: self.tasks.polls(),
             turns: self.inspector.turns.get(),
             busy: self.inspector.busy.get(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_idle(&self, is_idle: bool) {
+        let hook = self.inspector.idle_hook.borrow().clone();
+        if let Some(hook) = hook.filter(|_| self.inspector.is_idle.replace(is_idle) != is_idle) {
+            self.contain("the idle hook", || hook(is_idle));
         }
     }
 

@@ -97,20 +97,37 @@ impl Scheduler {
     fn running(&self, drive: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.check_can_run()?;
         self.life.phase.set(Phase::Running);
-        let inbox = self.id().inbox();
-        inbox.set_stopped(false);
+        self.id().inbox().set_stopped(false);
         let _stopped = scopeguard::guard((), |()| {
             self.life.stop.set(Stop::No);
-            inbox.set_stopped(true);
-            self.enter(|| {
-                self.take_mail(inbox);
-                self.send_guests_away();
-            });
+            self.enter(|| self.stop_serving_others());
             self.life.phase.set(Phase::Stopped);
             self.announce_work();
         });
         drive()?;
         self.exceptions.take_failure()
+    }
+
+    fn stop_serving_others(&self) {
+        let inbox = self.id().inbox();
+        inbox.set_stopped(true);
+        self.take_mail(inbox);
+        self.send_guests_away();
+    }
+
+    /// Undoes a mark that others took for a stop.
+    pub(crate) fn serve_others_again(&self) {
+        if !self.is_closed() {
+            self.id().inbox().set_stopped(!self.is_running());
+        }
+    }
+
+    /// Runs `blocking` from inside a poll, with this loop counting as stopped.
+    pub(crate) fn step_outside<T>(&self, blocking: impl FnOnce() -> T) -> T {
+        self.end_poll();
+        self.stop_serving_others();
+        let _back = scopeguard::guard((), |()| self.serve_others_again());
+        task::without_current(blocking)
     }
 
     fn turn(&self) -> Result<(), Error> {
@@ -265,6 +282,7 @@ impl Scheduler {
         // These may hold the loop itself, in a cycle that only closing can break.
         drop((self.event_loop.take(), self.exceptions.handler.take(), self.inspector.hook.take()));
         drop(self.jobs.executor.take());
+        drop(self.inspector.idle_hook.take());
         self.tasks.release();
         Ok(())
     }

@@ -16,6 +16,7 @@ mod jobs;
 mod life_cycle;
 mod route;
 mod slots;
+mod standby;
 pub(crate) mod task;
 pub(crate) mod timer;
 
@@ -51,6 +52,7 @@ pub(crate) struct Scheduler {
     budget: budget::Budget,
     pub(crate) clock: timer::Clock,
     timers: RefCell<timer::Wheel>,
+    visitors: timer::Visitors,
     alarm: timer::Alarm,
     sources: io::Sources,
     #[cfg(unix)]
@@ -75,6 +77,7 @@ impl Scheduler {
             budget: Default::default(),
             clock: Default::default(),
             timers: RefCell::new(timer::Wheel::new(timer::Tick::real_now())),
+            visitors: Default::default(),
             alarm: Default::default(),
             sources: Default::default(),
             #[cfg(unix)]

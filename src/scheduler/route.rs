@@ -78,7 +78,7 @@ impl Scheduler {
             // displaces is woken to poll again.
             let stale = match awaited {
                 Awaited::Task { key, for_output } => self.join_from_afar(key, for_output, waker),
-                Awaited::Timer(key) => self.timers.borrow_mut().swap_waker(key, waker),
+                Awaited::Timer(key) => self.time_from_afar(key, waker),
             };
             if let Some(stale) = stale {
                 self.wake(stale);

@@ -25,6 +25,8 @@ pub use shield::{Shield, shield};
 pub use spawn::{Builder, all_tasks, create_task, current_task};
 pub use wait::{Wait, wait};
 pub use wait_for::{WaitFor, timeout_at, wait_for};
-pub use yielding::{Unconstrained, consume_budget, unconstrained, yield_now};
+pub use yielding::{
+    Unconstrained, consume_budget, outside_loop, refill_budget, unconstrained, yield_now,
+};
 
 pub use crate::scheduler::task::{JoinError, Task, TaskId, TaskInfo, TaskState};

@@ -5,7 +5,7 @@ use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::scheduler::budget;
+use crate::scheduler::{budget, with_current};
 
 /// Lets every task that is ready run once before this one goes on.
 ///
@@ -33,6 +33,29 @@ pub fn yield_now() -> impl Future<Output = ()> + Send + Sync + Unpin {
 /// uvio's sockets, timers and queues count by themselves. Call this in a loop that uses none.
 pub async fn consume_budget() {
     poll_fn(|cx| budget::spend(cx)).await;
+}
+
+/// Gives the running task a whole [budget](consume_budget) again. An executor that runs inside one
+/// task calls this before each future that it polls, and yields by a rule of its own.
+pub fn refill_budget() {
+    budget::refill();
+}
+
+/// Runs `blocking` as if no loop were running on this thread, so that it may run another.
+///
+/// The loop's tasks and timers wait until it returns. Other loops take over the sockets that they
+/// wait for.
+///
+/// ```
+/// uvio::run(async {
+///     assert_eq!(uvio::task::outside_loop(|| uvio::run(async { 1 + 1 })), 2);
+/// });
+/// ```
+pub fn outside_loop<T>(blocking: impl FnOnce() -> T) -> T {
+    with_current(|current| match current {
+        Some(scheduler) => scheduler.step_outside(blocking),
+        None => blocking(),
+    })
 }
 
 /// Runs `future` without [the budget](consume_budget), so it can starve the loop's other work.

@@ -59,7 +59,7 @@ impl<F: Future> RemoteFuture<F> {
             let panic = this.completer.panicked(payload);
             match &result {
                 Err(error) if error.is_cancelled() => result = Err(panic),
-                _ => panic.report_unawaited(),
+                _ => this.completer.report_unawaited(panic),
             }
         }
         this.completer.finish(result);

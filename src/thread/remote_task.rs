@@ -66,6 +66,14 @@ impl<T> RemoteTask<T> {
         task
     }
 
+    /// Keeps a panic that nobody awaits from the exception handler, so that only the panic hook
+    /// tells of it.
+    #[must_use]
+    pub fn quiet(self) -> Self {
+        self.joiner.set_quiet();
+        self
+    }
+
     /// A number that no other task has. The task on the loop has the same one.
     pub fn id(&self) -> TaskId {
         self.joiner.control().id()

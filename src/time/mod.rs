@@ -14,6 +14,10 @@ pub use std::time::Duration;
 
 pub use instant::Instant;
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
-pub use pause::{advance, is_paused, pause, resume, set_auto_advance};
+pub use pause::{
+    advance, hold_clock, is_paused, pause, resume, set_auto_advance, set_paused_resolution,
+};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, timeout, timeout_at};
+
+pub use crate::scheduler::timer::ClockHold;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::ClockHold;
 use crate::scheduler::{with_current, with_running};
 use crate::yield_now;
 
@@ -59,6 +60,23 @@ pub async fn advance(duration: Duration) {
 #[track_caller]
 pub fn set_auto_advance(auto_advance: bool) {
     with_running(|scheduler| scheduler.clock.is_manual.set(!auto_advance));
+}
+
+/// While the clock is paused, timers fire only at whole multiples of `resolution` from the pause, as
+/// tokio's do at milliseconds. The default is zero: each fires at its deadline.
+///
+/// # Panics
+///
+/// If no loop is running.
+#[track_caller]
+pub fn set_paused_resolution(resolution: Duration) {
+    with_running(|scheduler| scheduler.clock.resolution.set(resolution));
+}
+
+/// Keeps the running loop's clock, if it is paused, from jumping while another thread works for the
+/// loop. [`to_thread`](crate::to_thread) does this by itself.
+pub fn hold_clock() -> ClockHold {
+    with_current(ClockHold::new)
 }
 
 /// Whether a loop is running with its clock paused.

@@ -16,7 +16,7 @@ use super::{FIRST_TOKEN, Seen};
 use crate::Error;
 use crate::event_loop::{Descriptor, Events, Kind};
 use crate::lock::Mutex;
-use crate::scheduler::{Address, LoopId, Scheduler, on_loop, with_current};
+use crate::scheduler::{Address, LoopId, Scheduler, on_loop, standby, with_current};
 
 /// The descriptors that one loop watches.
 #[derive(Default)]
@@ -73,6 +73,11 @@ impl Home {
         let none = Events::empty();
         Self { id, key: None, asked: none, asked_here: none, guest: None, is_pinned: false }
     }
+
+    /// A home that is not watching yet counts as used, or two guests could pass it on for ever.
+    fn is_unused(&self) -> bool {
+        self.key.is_some() && self.asked_here.is_empty() && !self.is_pinned
+    }
 }
 
 impl State {
@@ -125,9 +130,10 @@ impl Shared {
         with_current(move |here| {
             let here = here.filter(|here| here.takes_tasks());
             let state = &mut *guard;
-            let home = match (&mut state.home, here) {
+            let own = here.map(Scheduler::id).or_else(standby::find);
+            let home = match (&mut state.home, own) {
                 (Some(home), _) => home,
-                (home, Some(here)) => home.insert(Home::new(here.id())),
+                (home, Some(own)) => home.insert(Home::new(own)),
                 (None, None) => {
                     state.blocked = Events::empty();
                     return Err(Error::NoRunningLoop.into());
@@ -135,21 +141,22 @@ impl Shared {
             };
             let mut is_new = !home.asked.contains(interest);
             home.asked |= interest;
-            match here {
-                Some(here) if here.id() == home.id => {
+            let guest = own.filter(|&own| own != home.id);
+            match (here, guest) {
+                (Some(here), None) => {
                     home.asked_here |= interest;
                     if is_new || home.key.is_none() {
                         here.watch(self, guard);
                     }
                     return Ok(());
                 }
-                Some(here) => is_new |= home.guest.replace(here.id()) != Some(here.id()),
-                None => home.is_pinned = true,
+                (_, Some(guest)) => is_new |= home.guest.replace(guest) != Some(guest),
+                (None, None) => home.is_pinned = true,
             }
             let id = home.id;
             drop(guard);
             if is_new {
-                self.ask_from_afar(id, here.map(Scheduler::id));
+                self.ask_from_afar(id, guest);
             }
             Ok(())
         })
@@ -158,15 +165,14 @@ impl Shared {
     fn ask_from_afar(self: &Arc<Self>, home: LoopId, guest: Option<LoopId>) {
         // Sent first: a loop that stops after the check finds the request, and sends its guest away.
         self.send_to(home, guest);
-        if let Some(guest) = guest
-            && Address::from(home).is_stopped()
-        {
-            let mut state = self.state.lock();
-            if state.home_on(home).is_some() {
-                state.move_to(guest);
-                wake_all(state, Waker::wake);
-                self.send_to(home, None);
-            }
+        let Some(guest) = guest else { return };
+        let is_stopped = Address::from(home).is_stopped();
+        let mut state = self.state.lock();
+        // Taken without waiting for the home's answer, since its thread may be blocked.
+        if state.home_on(home).is_some_and(|home| is_stopped || home.is_unused()) {
+            state.move_to(guest);
+            wake_all(state, Waker::wake);
+            self.send_to(home, None);
         }
     }
 
@@ -205,9 +211,7 @@ impl Scheduler {
         let mut state = source.state.lock();
         let is_abandoned = state.is_abandoned;
         if let Some(home) = state.home_on(self.id()) {
-            // A home that is not watching yet keeps it, or two guests could pass it on for ever.
-            let is_unused = home.key.is_some() && home.asked_here.is_empty() && !home.is_pinned;
-            let heir = guest.filter(|_| is_unused);
+            let heir = guest.filter(|_| home.is_unused());
             if !is_abandoned && heir.is_none() {
                 self.sources.has_guests.update(|has_guests| has_guests || guest.is_some());
                 return self.watch(source, state);

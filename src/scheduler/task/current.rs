@@ -28,6 +28,12 @@ pub(crate) fn with_running<T>(act: impl FnOnce(&Scheduler) -> T) -> T {
     }
 }
 
+/// Leaves this thread without a current scheduler while `act` runs.
+pub(in crate::scheduler) fn without_current<T>(act: impl FnOnce() -> T) -> T {
+    let _restore = scopeguard::guard(CURRENT.replace(ptr::null()), |outer| CURRENT.set(outer));
+    act()
+}
+
 impl Scheduler {
     /// Makes this the current scheduler while `act` runs.
     #[inline]

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Poll, Waker};
 use std::{fmt, mem};
 
-use super::{JoinError, Spawn, TaskId, TaskInfo, TaskKey, TaskState, with_current};
+use super::{JoinError, Spawn, TaskId, TaskInfo, TaskKey, TaskState, discard, with_current};
 use crate::lock::Mutex;
 use crate::scheduler::{LoopId, Scheduler, Wait};
 
@@ -19,7 +19,19 @@ struct Link<T> {
     /// Written under the lock.
     done: AtomicBool,
     cancelled: AtomicBool,
+    /// Whether a panic that nobody awaits is kept from the exception handler.
+    is_quiet: AtomicBool,
     state: Mutex<State<T>>,
+}
+
+impl<T> Link<T> {
+    fn report_unawaited(&self, error: JoinError) {
+        if self.is_quiet.load(Ordering::Relaxed) {
+            error.try_into_panic().into_iter().for_each(discard);
+        } else {
+            error.report_unawaited();
+        }
+    }
 }
 
 /// Wakers and outputs can run any code, so none is woken or dropped under the lock.
@@ -43,6 +55,7 @@ pub(crate) fn link<T>(spawn: Spawn, home: Option<&Scheduler>) -> (Completer<T>, 
         spawn,
         done: AtomicBool::new(false),
         cancelled: AtomicBool::new(false),
+        is_quiet: AtomicBool::new(false),
         state: Mutex::new(State { stage: Stage::Unfinished { joiner: None }, worker: None }),
     });
     let home = home.map_or(LoopId::NONE, Scheduler::id);
@@ -112,8 +125,12 @@ impl<T> Completer<T> {
         drop(state);
         let dropped = catch_unwind(AssertUnwindSafe(|| result.map(drop)));
         if let Err(error) = dropped.unwrap_or_else(|payload| Err(self.panicked(payload))) {
-            error.report_unawaited();
+            self.report_unawaited(error);
         }
+    }
+
+    pub(crate) fn report_unawaited(&self, error: JoinError) {
+        self.link.report_unawaited(error);
     }
 }
 
@@ -134,6 +151,10 @@ pub(crate) struct Joiner<T> {
 impl<T> Joiner<T> {
     pub(crate) fn control(&self) -> &impl Control {
         &*self.link
+    }
+
+    pub(crate) fn set_quiet(&self) {
+        self.link.is_quiet.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn canceller(&self) -> Canceller
@@ -171,7 +192,7 @@ impl<T> Joiner<T> {
 impl<T> Drop for Joiner<T> {
     fn drop(&mut self) {
         if let Some(Err(error)) = self.release() {
-            error.report_unawaited();
+            self.link.report_unawaited(error);
         }
     }
 }

@@ -35,6 +35,7 @@ mod run;
 mod table;
 mod waker;
 
+pub(super) use current::without_current;
 pub(crate) use current::{with_current, with_running};
 pub use handle::Task;
 pub(crate) use info::{Spawn, TaskKey};

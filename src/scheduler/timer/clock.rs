@@ -19,6 +19,9 @@ pub(crate) struct Clock {
     last_reading: Cell<Tick>,
     /// Whether a paused clock stands still even when the loop is idle.
     pub(crate) is_manual: Cell<bool>,
+    /// While paused, timers fire only at multiples of this from `pause_began`.
+    pub(crate) resolution: Cell<Duration>,
+    pause_began: Cell<Tick>,
     holds: Cell<usize>,
     idle_turns: Cell<u8>,
 }
@@ -34,8 +37,26 @@ impl Clock {
         Tick(real.0.saturating_add_signed(self.lead.get()))
     }
 
+    /// The last multiple of the resolution at or before `tick`.
+    fn round_down(&self, tick: Tick) -> Tick {
+        let past = tick.0.saturating_sub(self.pause_began.get().0);
+        let step = (Tick(0) + self.resolution.get()).0;
+        Tick(tick.0 - past.checked_rem(step).unwrap_or(0))
+    }
+
+    fn round_up(&self, tick: Tick) -> Tick {
+        let down = self.round_down(tick);
+        if down == tick { tick } else { down + self.resolution.get() }
+    }
+
+    /// The time up to which a paused clock fires timers.
+    #[inline]
+    fn paused_reading(&self) -> Option<Tick> {
+        self.paused_at.get().map(|now| self.round_down(now))
+    }
+
     pub(super) fn read(&self, real_now: Tick) -> Tick {
-        let now = self.paused_at.get().unwrap_or_else(|| self.shift(real_now));
+        let now = self.paused_reading().unwrap_or_else(|| self.shift(real_now));
         self.last_reading.set(self.last_reading.get().max(now));
         self.last_reading.get()
     }
@@ -47,7 +68,7 @@ impl Clock {
 
     /// When the real clock reaches `tick`. A paused clock reaches only what it has passed.
     pub(super) fn to_real(&self, tick: Tick) -> Option<Tick> {
-        match self.paused_at.get() {
+        match self.paused_reading() {
             Some(now) => (tick <= now).then_some(Tick(0)),
             None => Some(Tick(tick.0.saturating_sub_signed(self.lead.get()))),
         }
@@ -64,9 +85,11 @@ impl Clock {
     }
 }
 
-/// Keeps a paused clock from advancing by itself while another thread works for the loop.
+/// Keeps a paused clock from advancing by itself until it is dropped, on any thread. Made by
+/// [`hold_clock`](crate::time::hold_clock).
 #[derive(Debug)]
-pub(crate) struct ClockHold(Option<LoopId>);
+#[must_use = "the clock is held only until this is dropped"]
+pub struct ClockHold(Option<LoopId>);
 
 impl ClockHold {
     /// Holds the clock of `home`, if that is paused.
@@ -92,7 +115,10 @@ impl Drop for ClockHold {
 impl Scheduler {
     /// Pauses the clock if it runs, and moves it on by `step`.
     pub(crate) fn pause_clock(&self, step: Duration) {
-        self.clock.paused_at.set(Some(self.clock.now() + step));
+        let now = self.clock.now();
+        if self.clock.paused_at.replace(Some(now + step)).is_none() {
+            self.clock.pause_began.set(now);
+        }
         self.fire_timers(Tick::real_now());
     }
 
@@ -118,7 +144,7 @@ impl Scheduler {
         // A jump to where a cancelled timer was fires nothing, and another follows.
         let waiting = self.timers.borrow().len();
         while self.timers.borrow().len() == waiting && self.waits_to_advance() {
-            let next = self.timers.borrow().next_deadline();
+            let next = self.timers.borrow().next_deadline().map(|next| self.clock.round_up(next));
             self.pause_clock(next.map_or(Duration::ZERO, |next| next - self.clock.now()));
         }
     }

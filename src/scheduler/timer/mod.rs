@@ -3,19 +3,22 @@
 mod alarm;
 mod clock;
 mod tick;
+mod visitors;
 mod wheel;
 
 use std::num::NonZeroU32;
 use std::task::{Context, Poll, Waker};
 
 pub(super) use alarm::Alarm;
-pub(crate) use clock::{Clock, ClockHold};
+pub(crate) use clock::Clock;
+pub use clock::ClockHold;
 pub(crate) use tick::Tick;
+pub(super) use visitors::Visitors;
 pub(super) use wheel::{TimerKey, Wheel};
 
 use super::inbox::Awaited;
 use super::task::{Spawn, TaskKey};
-use super::{Address, Scheduler, Wait, on_loop, with_current};
+use super::{Address, Scheduler, Wait, on_loop, standby, with_current};
 use crate::Error;
 
 /// A deadline to wait for, on whichever loop polls it.
@@ -70,7 +73,7 @@ impl Timer {
         if !moved {
             self.entry = None;
             on_loop(entry.address(), move |scheduler| {
-                let waker = scheduler.timers.borrow_mut().remove(key);
+                let waker = scheduler.remove_timer(key);
                 waker.into_iter().for_each(|waker| scheduler.wake(waker));
             });
         }
@@ -129,6 +132,13 @@ impl Timer {
             self.release();
             return Poll::Ready(());
         }
+        if !self.entry.is_some_and(|entry| visitors::is_ticket(entry.slot))
+            && let Some(standby) = standby::find()
+        {
+            self.release();
+            let slot = visitors::new_ticket();
+            self.entry = NonZeroU32::new(standby.low_half()).map(|home| Entry { home, slot });
+        }
         let waits = self.entry.is_some_and(|entry| {
             let (address, key) = (entry.address(), entry.key(self.deadline));
             address.inbox().post_waiter(address, Awaited::Timer(key), waker)
@@ -141,10 +151,7 @@ impl Timer {
     fn release(&mut self) {
         if let Some(entry) = self.entry.take() {
             let key = entry.key(self.deadline);
-            on_loop(entry.address(), move |scheduler| {
-                // Bound, so that the waker is dropped after the borrow has ended.
-                let _waker = scheduler.timers.borrow_mut().remove(key);
-            });
+            on_loop(entry.address(), move |scheduler| drop(scheduler.remove_timer(key)));
         }
     }
 }
