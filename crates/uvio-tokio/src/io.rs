@@ -1,0 +1,5 @@
+//! tokio's own I/O traits and helpers, with uvio's standard streams and readiness types.
+
+// The names that are spelled out below hide tokio's.
+pub use real::io::*;
+pub use uvio::io::{Interest, Ready};

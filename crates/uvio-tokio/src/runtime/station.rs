@@ -1,0 +1,304 @@
+//! A runtime's loop on one thread.
+
+use std::cell::{Cell, RefCell};
+use std::future::{pending, poll_fn};
+use std::mem;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker, ready};
+
+#[cfg(not(unix))]
+use uvio::DefaultPolicy as PreferredPolicy;
+#[cfg(unix)]
+use uvio::UvPolicy as PreferredPolicy;
+use uvio::{Loop, LoopHandle};
+
+use super::worker::{Seat, Worker};
+use super::{Handle, budget, threads};
+use crate::lock;
+use crate::task::{self, Id, Job, SendJob};
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Station>>> = const { RefCell::new(None) };
+    /// The stations that `block_on` has made on this thread, for its next call.
+    static KEPT: RefCell<Vec<Rc<Station>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct Station {
+    pub(super) runtime: Handle,
+    /// The worker that it hosts, if it hosts one.
+    pub(super) index: usize,
+    pub(super) event_loop: Loop,
+    address: LoopHandle,
+    /// Spawned tasks run only while it is open, and otherwise wait in `held`.
+    is_open: Cell<bool>,
+    held: RefCell<Vec<Waker>>,
+    is_new: Cell<bool>,
+    next_worker: Cell<usize>,
+    /// The last task spawned here, and the task that has since awaited it.
+    last_spawned: Cell<Option<Id>>,
+    joined_by: Cell<Option<Id>>,
+}
+
+/// Calls `act` with the station that runs on this thread, if any.
+#[inline]
+pub(crate) fn with_current<T>(act: impl FnOnce(Option<&Rc<Station>>) -> T) -> T {
+    act(CURRENT.try_with(|current| current.borrow().clone()).ok().flatten().as_ref())
+}
+
+/// Makes `station` the current one while `act` runs.
+pub(super) fn as_current<T>(station: Option<Rc<Station>>, act: impl FnOnce() -> T) -> T {
+    let replace = |station| CURRENT.try_with(|current| current.replace(station)).ok().flatten();
+    let _restore = scopeguard::guard(replace(station), |outer| drop(replace(outer)));
+    act()
+}
+
+/// Called on a host's loop when jobs have come from elsewhere.
+pub(super) fn seat_arrivals() {
+    with_current(|station| station.map(Station::seat_arrivals));
+}
+
+/// Takes this thread's stations of runtimes that have shut down.
+pub(super) fn take_finished() -> Vec<Rc<Station>> {
+    let take = |kept: &mut Vec<Rc<Station>>| {
+        kept.extract_if(.., |it| it.runtime.is_closed() && !it.event_loop.is_running()).collect()
+    };
+    KEPT.try_with(|kept| take(&mut kept.borrow_mut())).unwrap_or_default()
+}
+
+impl Station {
+    pub(super) fn new(runtime: &Handle, index: usize) -> Result<Rc<Self>, uvio::Error> {
+        let event_loop = uvio::new_event_loop_or(&PreferredPolicy)?;
+        event_loop.set_idle_hook(|is_idle| {
+            with_current(|station| station.filter(|it| it.is_open()).map(|it| it.rest(is_idle)));
+        });
+        Ok(Rc::new(Self {
+            runtime: runtime.clone(),
+            index,
+            address: event_loop.handle(),
+            event_loop,
+            is_open: Cell::new(false),
+            held: RefCell::default(),
+            is_new: Cell::new(true),
+            next_worker: Cell::new(index + 1),
+            last_spawned: Cell::new(None),
+            joined_by: Cell::new(None),
+        }))
+    }
+
+    /// A station of `runtime` that this thread has kept and that `is_fit`, or else a new one.
+    pub(super) fn kept(
+        runtime: &Handle,
+        is_fit: impl Fn(&Loop) -> bool,
+    ) -> Result<Rc<Self>, uvio::Error> {
+        let is_match = |it: &&Rc<Self>| it.runtime.is(runtime) && is_fit(&it.event_loop);
+        if let Ok(Some(found)) = KEPT.try_with(|kept| kept.borrow().iter().find(is_match).cloned())
+        {
+            return Ok(found);
+        }
+        take_finished().iter().for_each(|station| station.close());
+        let station = Self::new(runtime, 0)?;
+        // A thread that is ending keeps nothing.
+        let _ = KEPT.try_with(|kept| kept.borrow_mut().push(station.clone()));
+        Ok(station)
+    }
+
+    #[inline]
+    pub(super) fn worker(&self) -> &Worker {
+        &self.runtime.shared.workers[self.index]
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.get()
+    }
+
+    pub(super) fn is_host(&self) -> bool {
+        self.worker().lock().is_host(&self.address)
+    }
+
+    /// Runs `future` on the loop. If `hosts`, the worker's tasks run too, except while another thread
+    /// is running them.
+    pub(super) fn block_on<F: Future>(
+        self: &Rc<Self>,
+        mut future: Pin<&mut F>,
+        hosts: bool,
+    ) -> Result<F::Output, uvio::Error> {
+        let main = async {
+            if self.is_new.replace(false) && self.runtime.shared.starts_paused {
+                crate::time::pause();
+            }
+            let mut hosting = pin!(async {
+                let _turn = self.runtime.shared.turn.lock().await;
+                let _leave = scopeguard::guard((), |()| self.leave());
+                self.host();
+                pending::<()>().await;
+            });
+            let output = poll_fn(|cx| {
+                if hosts {
+                    _ = hosting.as_mut().poll(cx);
+                }
+                budget::with_whole(|| future.as_mut().poll(cx))
+            })
+            .await;
+            self.event_loop.stop();
+            output
+        };
+        as_current(Some(self.clone()), || self.event_loop.run_until_complete(main))
+    }
+
+    /// Starts to run the worker's jobs, taking them from the loop that ran them last.
+    pub(super) fn host(self: &Rc<Self>) {
+        let worker = self.worker();
+        let mut state = worker.lock();
+        let is_change = !state.is_closed && !state.is_host(&self.address);
+        if is_change {
+            state.host = Some(self.address.clone());
+            state.is_polling = false;
+            worker.set_stalled(false);
+        }
+        drop(state);
+        self.is_open.set(true);
+        lock(&worker.activity).set_parked(false);
+        self.held.take().into_iter().for_each(Waker::wake);
+        if is_change {
+            worker.take_all().into_iter().for_each(|job| self.start(job));
+        } else {
+            self.seat_arrivals();
+        }
+    }
+
+    pub(super) fn leave(&self) {
+        self.is_open.set(false);
+        lock(&self.worker().activity).end_work();
+    }
+
+    /// Drops the worker's jobs if the runtime has shut down, and closes the loop.
+    pub(super) fn close(&self) {
+        self.is_open.set(false);
+        if self.runtime.is_closed() && (self.is_host() || !self.runtime.is_multi_thread()) {
+            let jobs = self.worker().take_all();
+            // On the loop, which then waits for what the destructors flush. If it cannot run,
+            // they are dropped all the same.
+            let _ = self.event_loop.run_until_complete(async move { drop(jobs) });
+        }
+        // It closes even if it cannot wait, and a runtime's drop has no caller to tell.
+        let _ = self.event_loop.shutdown();
+    }
+
+    fn rest(&self, is_idle: bool) {
+        lock(&self.worker().activity).set_parked(is_idle);
+        let shared = &self.runtime.shared;
+        if let Some(hook) = if is_idle { &shared.on_park } else { &shared.on_unpark } {
+            hook();
+        }
+    }
+
+    /// Spawns a job from a task of this station.
+    #[inline]
+    pub(super) fn spawn(self: &Rc<Self>, job: SendJob) {
+        // A task that awaits each child before it spawns the next gains nothing from another thread.
+        let is_serial = self.joined_by.take().is_some_and(|id| Some(id) == task::running());
+        self.last_spawned.set(Some(job.id));
+        let wanted = if is_serial { self.index } else { self.next_worker.get() };
+        let index = self.runtime.free_worker_from(wanted);
+        self.next_worker.set(index + 1);
+        if index == self.index {
+            self.start(job);
+        } else {
+            self.runtime.shared.workers[index].send(job);
+        }
+    }
+
+    /// Notes that the running task has got the result of task `id`.
+    #[inline]
+    pub(crate) fn note_join(&self, id: Id) {
+        if self.last_spawned.get() == Some(id) {
+            self.joined_by.set(task::running());
+        }
+    }
+
+    /// Spawns a job that must stay on this thread.
+    pub(super) fn spawn_local(self: &Rc<Self>, mut job: Job<impl Future<Output = ()> + 'static>) {
+        let station = self.clone();
+        self.event_loop.create_task(poll_fn(move |cx| {
+            ready!(station.poll_open(cx));
+            budget::with_whole(|| job.poll(cx))
+        }));
+    }
+
+    #[inline]
+    fn start(self: &Rc<Self>, job: SendJob) {
+        let mut state = self.worker().lock();
+        if state.is_host(&self.address) && !state.is_closed {
+            let seat = state.seat(job);
+            drop(state);
+            self.create_task(seat);
+        } else {
+            drop(state);
+            self.worker().send(job);
+        }
+    }
+
+    fn seat_arrivals(self: &Rc<Self>) {
+        let mut state = self.worker().lock();
+        if state.is_host(&self.address) {
+            let arrivals = mem::take(&mut state.arrivals);
+            let seats: Vec<_> = arrivals.into_iter().map(|job| state.seat(job)).collect();
+            drop(state);
+            seats.into_iter().for_each(|seat| self.create_task(seat));
+        }
+    }
+
+    #[inline]
+    fn create_task(self: &Rc<Self>, seat: Seat) {
+        let station = self.clone();
+        self.event_loop.create_task(poll_fn(move |cx| station.poll_job(seat, cx)));
+    }
+
+    #[inline]
+    fn poll_open(&self, cx: &Context<'_>) -> Poll<()> {
+        if self.is_open() {
+            return Poll::Ready(());
+        }
+        self.held.borrow_mut().push(cx.waker().clone());
+        Poll::Pending
+    }
+
+    /// Ready once the job has finished or has gone to another loop.
+    fn poll_job(&self, seat: Seat, cx: &mut Context<'_>) -> Poll<()> {
+        ready!(self.poll_open(cx));
+        let (worker, workers) = (self.worker(), &self.runtime.shared.workers);
+        let mut state = worker.lock();
+        if state.is_closed {
+            return Poll::Pending;
+        }
+        let Some(mut job) = state.lend(seat) else { return Poll::Ready(()) };
+        let needs_watch = workers.len() > 1 && !mem::replace(&mut state.is_watched, true);
+        drop(state);
+        if needs_watch {
+            threads::watch(&self.runtime, self.index);
+        }
+
+        let poll = budget::with_whole(|| job.poll(cx));
+
+        let mut state = worker.lock();
+        // `block_in_place` may have given the worker to another thread meanwhile.
+        let is_host = state.is_host(&self.address);
+        if is_host {
+            state.is_polling = false;
+            worker.set_stalled(false);
+        }
+        let home = job.home.take_if(|home| !workers[*home].is_stalled());
+        let target = home.unwrap_or(self.index);
+        if poll.is_pending() && is_host && target == self.index {
+            state.put_back(seat, job, cx.waker());
+            return Poll::Pending;
+        }
+        state.vacate(seat);
+        drop(state);
+        if poll.is_pending() {
+            workers[target].send(job);
+        }
+        Poll::Ready(())
+    }
+}

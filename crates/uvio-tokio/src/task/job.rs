@@ -1,0 +1,130 @@
+//! A spawned future, and the id that it runs under.
+
+use std::cell::Cell;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use uvio::thread::RemoteFuture;
+use uvio::{RemoteTask, TaskId};
+
+use super::JoinHandle;
+
+/// A larger future is boxed at once, since each move of it takes that much stack.
+const LARGE_FUTURE: usize = if cfg!(debug_assertions) { 2048 } else { 16384 };
+
+thread_local! {
+    static RUNNING: Cell<Option<Id>> = const { Cell::new(None) };
+}
+
+/// A number that no other task has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(u64);
+
+impl Id {
+    /// Sets real tokio's numbers apart from uvio's.
+    const REAL: u64 = 1 << 63;
+
+    #[inline]
+    pub(super) fn new(id: TaskId) -> Self {
+        Self(id.get())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The id of the running task.
+///
+/// # Panics
+///
+/// Outside a task, as in the future of `block_on`.
+#[track_caller]
+pub fn id() -> Id {
+    try_id().expect("Can't get a task id when not inside a task")
+}
+
+/// The id of the running task, if any. That may be one that a dependency spawned on real tokio.
+pub fn try_id() -> Option<Id> {
+    running().or_else(|| {
+        let number: u64 = real::task::try_id()?.to_string().parse().ok()?;
+        Some(Id(number | Id::REAL))
+    })
+}
+
+#[inline]
+pub(crate) fn running() -> Option<Id> {
+    RUNNING.get()
+}
+
+#[inline]
+pub(crate) fn running_as<T>(id: Option<Id>, act: impl FnOnce() -> T) -> T {
+    let _restore = scopeguard::guard(RUNNING.replace(id), |outer| RUNNING.set(outer));
+    act()
+}
+
+/// A future that is tied to its [`JoinHandle`]. Dropping it cancels the task.
+pub(crate) struct Job<F: ?Sized> {
+    pub(crate) id: Id,
+    /// The worker that it was moved from while that was blocked.
+    pub(crate) home: Option<usize>,
+    /// Absent once it has finished.
+    future: Option<Pin<Box<F>>>,
+}
+
+pub(crate) type SendJob = Job<dyn Future<Output = ()> + Send>;
+
+impl<F: Future> Job<RemoteFuture<F>> {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new(future: F) -> (Self, JoinHandle<F::Output>) {
+        let (future, task) = RemoteTask::pair(future);
+        let id = Id::new(future.id());
+        (Self { id, home: None, future: Some(Box::pin(future)) }, JoinHandle(task.quiet()))
+    }
+}
+
+impl SendJob {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn sendable<F>(future: F) -> (Self, JoinHandle<F::Output>)
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        if size_of::<F>() > LARGE_FUTURE {
+            Self::erased(Box::pin(future))
+        } else {
+            Self::erased(future)
+        }
+    }
+
+    #[track_caller]
+    fn erased<F>(future: F) -> (Self, JoinHandle<F::Output>)
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let (mut job, handle) = Job::new(future);
+        let future = job.future.take().map(|future| future as Pin<Box<_>>);
+        (Self { id: job.id, home: None, future }, handle)
+    }
+}
+
+impl<F: Future<Output = ()> + ?Sized> Job<F> {
+    #[inline]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(future) = &mut self.future else { return Poll::Ready(()) };
+        running_as(Some(self.id), || future.as_mut().poll(cx)).map(|()| self.future = None)
+    }
+}
+
+impl<F: ?Sized> Drop for Job<F> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(future) = self.future.take() {
+            running_as(Some(self.id), || drop(future));
+        }
+    }
+}
