@@ -2,4 +2,6 @@
 
 // The names that are spelled out below hide tokio's.
 pub use real::io::*;
-pub use uvio::io::{Interest, Ready};
+#[cfg(unix)]
+pub use uvio::io::unix;
+pub use uvio::io::{Interest, Ready, Stderr, Stdin, Stdout, stderr, stdin, stdout};

@@ -28,7 +28,7 @@ pub mod time;
 pub use real;
 pub use real::{join, main, pin, select, sync, task_local, test, try_join};
 pub use task::spawn;
-pub use uvio::{self, signal};
+pub use uvio::{self, fs, process, signal};
 
 /// Locks a mutex whose holders leave nothing half done, so that poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

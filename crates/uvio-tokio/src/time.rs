@@ -3,7 +3,10 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-pub use uvio::time::{Duration, Instant, Timeout, advance, resume};
+pub use uvio::time::{
+    Duration, Instant, Interval, MissedTickBehavior, Timeout, advance, interval, interval_at,
+    resume,
+};
 
 use crate::runtime::{Handle, RuntimeFlavor, context};
 
