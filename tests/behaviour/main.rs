@@ -11,6 +11,7 @@ mod cross_thread;
 mod debugging;
 #[cfg(unix)]
 mod descriptors;
+mod differential;
 mod files;
 mod life_cycle;
 mod macros;
