@@ -7,5 +7,5 @@ fn main() {
         linux_fast: { all(target_os = "linux", not(uvio_portable)) },
         uv_loop: { all(feature = "uv", unix) },
     }
-    println!("cargo::rustc-check-cfg=cfg(uvio_portable, uvio_sanitize)");
+    println!("cargo::rustc-check-cfg=cfg(uvio_loom, uvio_portable, uvio_sanitize)");
 }

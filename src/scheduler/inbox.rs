@@ -5,14 +5,14 @@
 use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::Waker;
 
 use super::Scheduler;
+use super::sync::{AtomicBool, Mutex};
 use super::task::{TaskKey, WakeKey};
 use super::timer::TimerKey;
 use crate::Error;
-use crate::lock::Mutex;
 
 /// The bits of a [`LoopId`] that index its inbox. A waker must have room for them.
 pub(super) const INDEX_BITS: u32 = if usize::BITS == 64 { 14 } else { 10 };

@@ -4,6 +4,10 @@
 //! only name an entry in those stores, so they may go anywhere: on the loop's thread they act
 //! directly, and on any other they post to the loop's [inbox].
 
+#[cfg(uvio_loom)]
+#[macro_use]
+mod model;
+
 pub(crate) mod budget;
 mod driver;
 mod exception;
@@ -17,6 +21,8 @@ mod life_cycle;
 mod route;
 mod slots;
 mod standby;
+#[cfg(not(uvio_loom))]
+mod sync;
 pub(crate) mod task;
 pub(crate) mod timer;
 
@@ -31,6 +37,8 @@ pub(crate) use handlers::{Trigger, call_contained};
 pub(crate) use inbox::{Address, LoopId};
 pub use inspect::Metrics;
 pub(crate) use inspect::Wait;
+#[cfg(uvio_loom)]
+use model::sync;
 pub(crate) use route::{on_loop, with_local};
 pub(crate) use task::{with_current, with_running};
 

@@ -6,7 +6,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 use std::task::Waker;
 
 use slab::Slab;
@@ -15,7 +15,7 @@ use super::waiters::Waiters;
 use super::{FIRST_TOKEN, Seen};
 use crate::Error;
 use crate::event_loop::{Descriptor, Events, Kind};
-use crate::lock::Mutex;
+use crate::scheduler::sync::{Mutex, MutexGuard};
 use crate::scheduler::{Address, LoopId, Scheduler, on_loop, standby, with_current};
 
 /// The descriptors that one loop watches.

@@ -8,11 +8,12 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
 
 use super::pool::Pool;
 use super::{JoinError, Spawn, TaskId, TaskKey};
+use crate::scheduler::sync::AtomicU8;
 use crate::scheduler::{Scheduler, Wait};
 
 bitflags::bitflags! {

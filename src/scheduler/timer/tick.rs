@@ -17,7 +17,8 @@ impl Tick {
 
     #[inline]
     pub(crate) fn real_now() -> Self {
-        Self::ORIGIN + ORIGIN.elapsed()
+        // A model must take the same steps each time that it runs.
+        if cfg!(uvio_loom) { Self::ORIGIN } else { Self::ORIGIN + ORIGIN.elapsed() }
     }
 
     /// The time by the running loop's clock, which tests may have paused.
