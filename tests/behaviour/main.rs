@@ -15,6 +15,7 @@ mod differential;
 mod files;
 mod life_cycle;
 mod macros;
+mod net;
 #[cfg(unix)]
 mod pipes;
 mod policy;

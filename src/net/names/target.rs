@@ -42,11 +42,12 @@ macro_rules! targets {
 }
 
 targets! {
-    SocketAddr, SocketAddrV4, SocketAddrV6, (IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16)
+    SocketAddr => |address| Ok(Target::One(*address));
+    SocketAddrV4, SocketAddrV6, (IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16)
         => |address| Ok(Target::One(SocketAddr::from(*address)));
     [SocketAddr] => |addresses| Ok(Target::Many(addresses.to_vec()));
     str, String => |text| parse(text);
-    (&str, u16), (String, u16) => |pair| host_and_port(pair.0.as_ref(), pair.1);
+    (&str, u16), (String, u16) => |pair| host_and_port(&pair.0[..], pair.1);
 }
 
 impl<T: Sealed + ?Sized> Sealed for &T {
