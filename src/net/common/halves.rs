@@ -40,6 +40,9 @@ macro_rules! define_halves {
 
         impl $stream {
             /// Lends the stream as two halves, to read and write at once within one task.
+            ///
+            /// Where [`AsyncReadExt`](crate::io::AsyncReadExt) is in scope, `stream.split()` finds
+            /// that trait's method, whose halves share a lock. Call this one by its path.
             pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
                 (ReadHalf { whole: self }, WriteHalf { whole: self })
             }

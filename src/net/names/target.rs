@@ -47,7 +47,8 @@ targets! {
         => |address| Ok(Target::One(SocketAddr::from(*address)));
     [SocketAddr] => |addresses| Ok(Target::Many(addresses.to_vec()));
     str, String => |text| parse(text);
-    (&str, u16), (String, u16) => |pair| host_and_port(&pair.0[..], pair.1);
+    (&str, u16) => |pair| host_and_port(pair.0, pair.1);
+    (String, u16) => |pair| host_and_port(&pair.0, pair.1);
 }
 
 impl<T: Sealed + ?Sized> Sealed for &T {

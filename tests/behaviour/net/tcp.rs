@@ -24,7 +24,7 @@ async fn echoes_more_than_the_buffers_hold_over_both_families() -> io::Result<()
         create_task(async move { uvio::io::copy(&server, &mut &server).await.unwrap() });
 
         let (sent, mut received) = (numbered(12 << 20), Vec::new());
-        let (mut reader, mut writer) = client.split();
+        let (mut reader, mut writer) = TcpStream::split(&mut client);
         let write = async {
             writer.write_all(&sent).await?;
             writer.close().await
