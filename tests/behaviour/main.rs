@@ -13,7 +13,9 @@ mod debugging;
 mod descriptors;
 mod differential;
 mod files;
+mod intervals;
 mod life_cycle;
+mod locks;
 mod macros;
 mod net;
 #[cfg(unix)]
@@ -21,10 +23,17 @@ mod pipes;
 mod policy;
 #[cfg(unix)]
 mod processes;
+mod promises;
+mod queues;
 mod reentry;
 mod scheduler;
 mod selectors;
 #[cfg(unix)]
 mod signals;
 mod stdio;
+mod task_examples;
+mod task_groups;
+mod task_locals;
+mod threads;
 mod timers;
+mod waiting;
