@@ -5,9 +5,10 @@ use std::os::fd::{AsFd, AsRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags};
 
 use super::event_loop::Core;
+use super::ffi;
 
 /// The poller, its ring, the signal pipe, the wake descriptor and the process-wide lock pipe.
 const FIRST_LOOP_DESCRIPTORS: usize = 7;
@@ -42,6 +43,32 @@ pub(super) fn check_stream_socket(descriptor: impl AsFd) -> io::Result<()> {
         return Ok(());
     }
     Err(io::Error::new(io::ErrorKind::InvalidInput, "the descriptor is not a stream socket"))
+}
+
+/// Whether the descriptor could be an epoll instance, which has no file type of its own.
+pub(super) fn may_be_poller(descriptor: &OwnedFd) -> io::Result<bool> {
+    let kind = FileType::from_raw_mode(rustix::fs::fstat(descriptor)?.st_mode);
+    Ok(!matches!(kind, FileType::Socket | FileType::Fifo | FileType::CharacterDevice))
+}
+
+/// Adds `poller` to the loop's own at once. libuv would at its next poll, and abort if the two had
+/// come to form a circle by then. Stopping the handle takes it out again.
+///
+/// # Safety
+///
+/// The loop is valid (rule 1), and a handle of `poller` has just been started on it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) unsafe fn nest(uv: *mut ffi::uv_loop_t, poller: &OwnedFd) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::event::epoll::{self, EventData, EventFlags};
+
+        // SAFETY: the descriptor is open for as long as the loop is valid (rule 1).
+        let own = unsafe { std::os::fd::BorrowedFd::borrow_raw(ffi::uv_backend_fd(uv)) };
+        // libuv skips an event whose descriptor is -1, and fills this entry in when it finds it.
+        epoll::add(own, poller, EventData::new_u64(u64::MAX), EventFlags::empty())?;
+    }
+    Ok(())
 }
 
 /// Renumbers a descriptor that libuv would take for stdio, and so never close.

@@ -98,3 +98,22 @@ fn writing_to_a_dead_peer_is_an_error_with_sigpipe_at_its_default() {
         assert_eq!(still_blocked, 0);
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn loops_that_watch_each_other_get_an_error() {
+    isolated(|| {
+        let (first, second) = (Loop::new().unwrap(), Loop::new().unwrap());
+        let [down, up] = [(&first, &second), (&second, &first)].map(|(watcher, watched)| {
+            let descriptor = watched.backend_fd().try_clone_to_owned().unwrap();
+            Poll::new(watcher, descriptor, |_, _| {}).unwrap()
+        });
+        down.start(PollEvents::READABLE).unwrap();
+        let started = up.start(PollEvents::READABLE);
+        for event_loop in [&first, &second] {
+            event_loop.run(RunMode::NoWait).unwrap();
+        }
+        assert_eq!(started.unwrap_err().raw_os_error(), Some(libc::ELOOP));
+        assert!(down.is_active() && !up.is_active() && up.interest().is_empty());
+    });
+}
