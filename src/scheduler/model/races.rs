@@ -215,3 +215,27 @@ fn a_socket_moves_to_its_waiter_when_its_loop_stops_or_closes() {
     check(|| hand_over(|_| {}));
     check(|| hand_over(|home| home.close().unwrap()));
 }
+
+#[test]
+fn two_loops_that_wait_for_one_socket_are_both_woken() {
+    check(|| {
+        let (socket, peer) = UnixStream::pair().unwrap();
+        let source = Arc::new(Source::new(socket, Kind::Other));
+        let (home, shared) = (new_loop(Events::all()), source.clone());
+        let write = move || {
+            let guest = new_loop(Events::all());
+            guest.run_until_complete(shared.ready(Events::WRITE)).unwrap().unwrap();
+        };
+        let main = async {
+            // This leaves the socket bound here with no waiter, for the guest to take.
+            source.ready(Events::PRIORITY).await.unwrap();
+            let guest = spawn(write);
+            source.ready(Events::READ).await.unwrap();
+            guest
+        };
+        home.run_until_complete(main).unwrap().join().unwrap();
+        drop(source);
+        home.step().unwrap();
+        assert_hung_up(peer);
+    });
+}
