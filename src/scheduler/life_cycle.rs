@@ -81,7 +81,7 @@ impl Scheduler {
     pub(crate) fn check_can_run(&self) -> Result<(), Error> {
         if self.is_closed() {
             Err(Error::Closed)
-        } else if self.is_running() {
+        } else if self.is_running() || self.tasks.current_poll().is_some() {
             Err(Error::AlreadyRunning)
         } else if with_current(|current| current.is_some()) {
             Err(Error::AnotherLoopRunning)

@@ -87,6 +87,16 @@ fn a_destructor_that_runs_the_driver_is_not_run_twice() {
 }
 
 #[apply(on_every_loop!)]
+fn a_destructor_cannot_run_the_loop_that_is_dropping_it() {
+    let (event_loop, trace) = (new_event_loop().unwrap(), Trace::new());
+    let (inner, results) = (event_loop.clone(), trace.clone());
+    let guard = on_drop(move || results.push(uvio::task::outside_loop(|| inner.step())));
+    event_loop.create_task(async move { drop(guard) });
+    event_loop.shutdown().unwrap();
+    assert!(matches!(trace.take()[..], [Err(Error::AlreadyRunning)]));
+}
+
+#[apply(on_every_loop!)]
 fn a_loop_may_wake_a_task_or_stop_from_a_callback_of_its_own() {
     let (event_loop, controls) = meddled_loop();
     let (sender, receiver) = oneshot::channel();
