@@ -15,7 +15,7 @@ pub(super) use binding::Sources;
 use binding::{Shared, State};
 use waiters::Seat;
 
-use super::{Wait, budget};
+use super::{Wait, budget, with_current};
 use crate::event_loop::{Descriptor, Events, Kind, OwnedDescriptor, Token};
 
 #[cfg(linux_fast)]
@@ -171,8 +171,16 @@ impl Source {
         interest: Events,
         mut operation: impl FnMut() -> io::Result<T>,
     ) -> Poll<io::Result<(T, Seen)>> {
+        let mut has_tried = false;
         loop {
-            let (_, seen) = ready!(self.poll_until(cx, seat, interest, |state| !state.blocked))?;
+            // A thread without a loop tries once in any case: the descriptor's loop may be stopped.
+            let must_try = || !has_tried && with_current(|scheduler| scheduler.is_none());
+            let open = |state: &State| match state.blocked.contains(interest) && must_try() {
+                true => interest,
+                false => !state.blocked,
+            };
+            let (_, seen) = ready!(self.poll_until(cx, seat, interest, open))?;
+            has_tried = true;
             ready!(budget::spend(cx));
             match operation() {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {

@@ -112,6 +112,16 @@ fn without_a_loop_only_waiting_fails() -> io::Result<()> {
 }
 
 #[apply(on_every_loop!)]
+fn a_call_that_need_not_wait_does_not_need_the_stopped_loop() -> io::Result<()> {
+    let event_loop = uvio::new_event_loop()?;
+    let (mut stream, mut peer) = pair_with_std()?;
+    event_loop.run_until_complete(wait_once(&stream, &peer))??;
+    let written = fill(&stream)?;
+    peer.read_exact(&mut vec![0; written])?;
+    stream.write_all(b"a").now_or_never().expect("the write waited for the loop")
+}
+
+#[apply(on_every_loop!)]
 async fn a_socket_dropped_on_another_thread_closes() -> io::Result<()> {
     let (mut client, mut server) = pair().await?;
     assert!(client.read(&mut [0]).now_or_never().is_none());
