@@ -16,6 +16,8 @@ pub(crate) mod pipe;
 pub(crate) mod raw;
 #[cfg(unix)]
 pub(crate) mod select;
+#[cfg(linux_fast)]
+pub(crate) mod send_queue;
 pub(crate) mod signal;
 #[cfg(unix)]
 pub(crate) mod sigpipe;

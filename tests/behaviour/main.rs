@@ -28,6 +28,7 @@ mod queues;
 mod reentry;
 mod scheduler;
 mod selectors;
+mod servers;
 #[cfg(unix)]
 mod signals;
 mod stdio;

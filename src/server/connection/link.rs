@@ -1,0 +1,182 @@
+//! The kinds of stream behind a connection.
+
+use std::io::{self, IoSlice};
+use std::task::{Context, Poll};
+
+use socket2::SockRef;
+
+use crate::io::traits::{ByteReader, ByteWriter, Unfilled};
+use crate::net::TcpStream;
+#[cfg(unix)]
+use crate::net::UnixStream;
+#[cfg(feature = "tls")]
+use crate::tls::Session;
+
+/// A stream of any kind. Dropping it closes the socket at once, whatever it holds.
+#[derive(Debug)]
+pub(crate) enum Link {
+    Tcp(TcpStream),
+    #[cfg(unix)]
+    Unix(UnixStream),
+    #[cfg(feature = "tls")]
+    Tls(Box<Session>),
+}
+
+macro_rules! on_any_kind {
+    ($link:expr, $stream:ident => $call:expr) => {
+        match $link {
+            Link::Tcp($stream) => $call,
+            #[cfg(unix)]
+            Link::Unix($stream) => $call,
+            #[cfg(feature = "tls")]
+            Link::Tls($stream) => $call,
+        }
+    };
+}
+
+impl ByteReader for Link {
+    #[inline]
+    fn poll_read_into(
+        &mut self,
+        cx: &mut Context<'_>,
+        buffer: &mut Unfilled<'_>,
+    ) -> Poll<io::Result<()>> {
+        on_any_kind!(self, stream => stream.poll_read_into(cx, buffer))
+    }
+}
+
+impl Link {
+    #[inline]
+    pub(crate) fn poll_write(
+        &mut self,
+        cx: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        match parts {
+            [only] => on_any_kind!(self, stream => stream.poll_write_slice(cx, only)),
+            _ => on_any_kind!(self, stream => stream.poll_write_slices(cx, parts)),
+        }
+    }
+
+    pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        on_any_kind!(self, stream => stream.poll_flush_writes(cx))
+    }
+
+    /// Sends what is held, then the end of the stream. Reading goes on.
+    pub(crate) fn poll_write_eof(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        on_any_kind!(self, stream => stream.poll_end_writes(cx))
+    }
+
+    /// Hands what is held to the kernel. Unlike a flush, it lets small writes share a packet.
+    #[inline]
+    #[cfg_attr(not(feature = "tls"), allow(unused_variables))]
+    pub(crate) fn poll_send_held(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        match self {
+            #[cfg(feature = "tls")]
+            Self::Tls(session) => session.poll_send_held(cx),
+            _ => Poll::Ready(Ok(())),
+        }
+    }
+
+    /// Whether it has accepted bytes that the kernel has not.
+    #[inline]
+    pub(crate) fn holds_output(&self) -> bool {
+        match self {
+            #[cfg(feature = "tls")]
+            Self::Tls(session) => session.holds_output(),
+            _ => false,
+        }
+    }
+
+    /// The socket under any TLS.
+    pub(crate) fn plain(&self) -> &Self {
+        match self {
+            #[cfg(feature = "tls")]
+            Self::Tls(session) => session.link().plain(),
+            plain => plain,
+        }
+    }
+
+    pub(super) fn plain_mut(&mut self) -> &mut Self {
+        match self {
+            #[cfg(feature = "tls")]
+            Self::Tls(session) => session.link_mut().plain_mut(),
+            plain => plain,
+        }
+    }
+
+    pub(super) fn socket(&self) -> SockRef<'_> {
+        match self {
+            Self::Tcp(stream) => stream.into(),
+            #[cfg(unix)]
+            Self::Unix(stream) => stream.into(),
+            #[cfg(feature = "tls")]
+            Self::Tls(session) => session.link().socket(),
+        }
+    }
+}
+
+/// Gives every crate's write trait to a type that can reach a [`Link`].
+macro_rules! impl_write_through_link {
+    ($type:ty, |$this:ident| $link:expr) => {
+        const _: () = {
+            use std::io::{IoSlice, Result};
+            use std::task::{Context, Poll};
+
+            impl $crate::io::traits::ByteWriter for $type {
+                const IS_VECTORED: bool = true;
+
+                #[inline]
+                fn poll_write_slice(
+                    &mut self,
+                    cx: &mut Context<'_>,
+                    data: &[u8],
+                ) -> Poll<Result<usize>> {
+                    self.poll_write_slices(cx, &[IoSlice::new(data)])
+                }
+
+                #[inline]
+                fn poll_write_slices(
+                    &mut self,
+                    cx: &mut Context<'_>,
+                    parts: &[IoSlice<'_>],
+                ) -> Poll<Result<usize>> {
+                    let $this = self;
+                    $link.poll_write(cx, parts)
+                }
+
+                fn poll_flush_writes(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+                    let $this = self;
+                    $link.poll_flush(cx)
+                }
+
+                fn poll_end_writes(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+                    let $this = self;
+                    $link.poll_write_eof(cx)
+                }
+            }
+        };
+        $crate::io::traits::impl_write!($type);
+    };
+}
+
+/// Gives every crate's read and write traits to a type that owns a [`Link`].
+macro_rules! impl_io_through_link {
+    ($type:ty, |$this:ident| $link:expr) => {
+        impl $crate::io::traits::ByteReader for $type {
+            #[inline]
+            fn poll_read_into(
+                &mut self,
+                cx: &mut std::task::Context<'_>,
+                buffer: &mut $crate::io::traits::Unfilled<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                let $this = self;
+                $link.poll_read_into(cx, buffer)
+            }
+        }
+        $crate::io::traits::impl_read!($type);
+        $crate::server::connection::link::impl_write_through_link!($type, |$this| $link);
+    };
+}
+
+pub(crate) use {impl_io_through_link, impl_write_through_link};
