@@ -1,6 +1,7 @@
 //! Servers, streams, protocols and TLS, and what their tests share.
 
 mod datagrams;
+mod examples;
 mod life_cycle;
 mod protocols;
 mod streams;
