@@ -130,10 +130,10 @@ impl World {
                 let joined = joined.map(|result| result.map_err(|error| error.is_panic()));
                 self.trace.push(format!("joined: {joined:?}"));
             }
-            Act::CallLater(None) => drop(self.event_loop.call_soon(callback)),
+            Act::CallLater(None) => _ = self.event_loop.call_soon(callback),
             // Never due at once: how soon the loop looks at its timers depends on real time.
             Act::CallLater(Some(delay)) => {
-                drop(self.event_loop.call_later(ms(delay + 1), callback))
+                self.event_loop.call_later(ms(delay + 1), callback);
             }
             Act::Stop => self.event_loop.stop(),
             Act::Panic => std::panic::resume_unwind(Box::new("on purpose")),

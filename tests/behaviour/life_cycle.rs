@@ -12,7 +12,7 @@ use crate::support::{DropCounter, Trace, ms, on_drop, panic_text};
 fn a_stop_before_the_run_runs_one_batch() {
     let (event_loop, trace) = (new_event_loop().unwrap(), Trace::new());
     let (inner, next) = (event_loop.clone(), trace.later("next"));
-    event_loop.call_soon(move || drop(inner.call_soon(next)));
+    event_loop.call_soon(move || _ = inner.call_soon(next));
     event_loop.call_soon(trace.later("ready"));
     event_loop.call_later(ms(0), trace.later("due"));
     event_loop.call_later(ms(600_000), trace.later("far off"));

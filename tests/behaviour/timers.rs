@@ -155,14 +155,13 @@ async fn wait_for_does_not_absorb_a_cancel_of_its_caller() {
 #[apply(on_every_loop!)]
 async fn a_timed_out_task_is_dropped_before_the_timeout_returns() {
     let drops = DropCounter::new();
-    let spawn = |spins: bool| {
+    let spawn = |spins: bool| -> uvio::Task<()> {
         let guard = drops.guard();
         create_task(async move {
             let _guard = guard;
-            while spins {
-                yield_now().await;
+            loop {
+                if spins { yield_now().await } else { pending().await }
             }
-            pending::<()>().await;
         })
     };
     assert!(wait_for(spawn(false), ms(1)).await.is_err());
