@@ -2,7 +2,7 @@
 
 #[cfg(uv_loop)]
 pub mod compare;
-mod compat;
+pub mod compat;
 mod error;
 pub mod event_loop;
 pub mod fs;

@@ -87,6 +87,11 @@ impl TlsConnector {
         self
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn alpn_by_default(self, protocols: &[&str]) -> Self {
+        if self.config.alpn_protocols.is_empty() { self.alpn(protocols) } else { self }
+    }
+
     /// Sets how long a handshake may take. The default is 30 seconds.
     #[must_use]
     pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {

@@ -31,6 +31,7 @@ mod selectors;
 mod servers;
 #[cfg(unix)]
 mod signals;
+mod spawn_traits;
 mod stdio;
 mod task_examples;
 mod task_groups;

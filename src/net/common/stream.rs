@@ -360,7 +360,7 @@ macro_rules! impl_stream {
             }
 
             #[inline]
-            fn descriptor(&self) -> &$crate::event_loop::Descriptor {
+            pub(crate) fn descriptor(&self) -> &$crate::event_loop::Descriptor {
                 self.stream.descriptor()
             }
 

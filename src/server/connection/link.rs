@@ -106,12 +106,16 @@ impl Link {
     }
 
     pub(super) fn socket(&self) -> SockRef<'_> {
+        self.descriptor().into()
+    }
+
+    pub(crate) fn descriptor(&self) -> &crate::event_loop::Descriptor {
         match self {
-            Self::Tcp(stream) => stream.into(),
+            Self::Tcp(stream) => stream.descriptor(),
             #[cfg(unix)]
-            Self::Unix(stream) => stream.into(),
+            Self::Unix(stream) => stream.descriptor(),
             #[cfg(feature = "tls")]
-            Self::Tls(session) => session.link().socket(),
+            Self::Tls(session) => session.link().descriptor(),
         }
     }
 }
