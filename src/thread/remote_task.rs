@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::{Canceller, RemoteFuture};
 use crate::scheduler::task::{Completer, Control, Joiner, Spawn, link};
-use crate::scheduler::{Scheduler, Wait, budget, with_current};
+use crate::scheduler::{Scheduler, Wait, with_current};
 use crate::{JoinError, TaskId};
 
 /// A handle to a task on any loop, or to a job on another thread.
@@ -164,7 +164,7 @@ impl<T> Future for RemoteTask<T> {
         let done = self.poll_done(cx);
         self.awaited = done.is_pending();
         ready!(done);
-        ready!(budget::spend(cx));
+        // No budget is spent, since a timeout would drop a result that was held back.
         Poll::Ready(self.try_take().expect(TAKEN))
     }
 }

@@ -116,6 +116,16 @@ async fn a_job_that_is_cancelled_or_dropped_before_it_starts_never_runs() {
 }
 
 #[apply(on_every_loop!)]
+async fn a_result_that_is_there_beats_the_deadline_even_with_no_budget_left() {
+    time::pause();
+    let shelf = Shelf::install();
+    let job = to_thread(|| 7);
+    shelf.run_all();
+    while futures::poll!(std::pin::pin!(uvio::task::consume_budget())).is_ready() {}
+    assert_eq!(wait_for(job, Duration::ZERO).await.unwrap().unwrap(), 7);
+}
+
+#[apply(on_every_loop!)]
 async fn other_timeouts_leave_a_job_alone() {
     let (shelf, (ran, runs)) = (Shelf::install(), mpsc::channel());
     let job = || {
