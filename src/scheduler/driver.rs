@@ -186,6 +186,7 @@ impl Scheduler {
 
     /// Runs `work` when the current poll returns. Only call it while [a task is being
     /// polled](super::task::Tasks::current_poll).
+    #[cfg(linux_fast)]
     pub(crate) fn after_poll(&self, work: Arc<dyn AfterPoll>) {
         self.pace.after_poll.borrow_mut().push(work);
         self.pace.has_after_poll.set(true);

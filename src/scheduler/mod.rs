@@ -30,6 +30,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::rc::{Rc, Weak};
 
+#[cfg(linux_fast)]
 pub(crate) use driver::AfterPoll;
 pub use exception::{Exception, ExceptionHandler, ExceptionKind, default_exception_handler};
 #[cfg(unix)]

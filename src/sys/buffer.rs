@@ -1,12 +1,10 @@
 //! Reading into memory that need not be initialised, whoever's buffer type holds it.
 //!
-//! An [`Unfilled`] keeps two rules: its first `initialized` bytes are initialised, and `filled`
-//! never passes `initialized`. It never writes an uninitialised byte. It is only lent to a closure
-//! that takes any lifetime, so no two can be swapped.
+//! An [`Unfilled`] keeps two rules: its first `filled` bytes are initialised, and it never writes an
+//! uninitialised byte. It is only lent to a closure that takes any lifetime, so no two can be swapped.
 
 use std::io;
 use std::mem::MaybeUninit;
-use std::task::{Poll, ready};
 
 use rustix::net::RecvFlags;
 use socket2::{SockAddr, SockRef};
@@ -17,7 +15,6 @@ use crate::event_loop::BorrowedDescriptor;
 pub(crate) struct Unfilled<'a> {
     bytes: &'a mut [MaybeUninit<u8>],
     filled: usize,
-    initialized: usize,
 }
 
 impl Unfilled<'_> {
@@ -39,21 +36,6 @@ impl Unfilled<'_> {
         let count = bytes.len().min(self.remaining());
         self.free()[..count].write_copy_of_slice(&bytes[..count]);
         self.advance(count)
-    }
-
-    /// Reads with a function that needs initialised memory. Zeroes only what is not.
-    #[inline]
-    pub(crate) fn poll_initialized(
-        &mut self,
-        read: impl FnOnce(&mut [u8]) -> Poll<io::Result<usize>>,
-    ) -> Poll<io::Result<()>> {
-        self.bytes[self.initialized..].fill(MaybeUninit::new(0));
-        self.initialized = self.bytes.len();
-        // SAFETY: every byte is now initialised.
-        let count = ready!(read(unsafe { self.free().assume_init_mut() }))?;
-        assert!(count <= self.remaining(), "a reader reported more bytes than its buffer holds");
-        self.advance(count);
-        Poll::Ready(Ok(()))
     }
 
     /// Calls `read(2)`.
@@ -142,7 +124,6 @@ impl Unfilled<'_> {
     #[inline]
     fn advance(&mut self, count: usize) -> usize {
         self.filled += count;
-        self.initialized = self.initialized.max(self.filled);
         count
     }
 }
@@ -156,10 +137,9 @@ pub(crate) trait Fill {
 impl Fill for [u8] {
     #[inline]
     fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
-        let initialized = self.len();
         // SAFETY: the layouts match, and an `Unfilled` never writes an uninitialised byte.
         let bytes = unsafe { &mut *(std::ptr::from_mut(self) as *mut [MaybeUninit<u8>]) };
-        read(&mut Unfilled { bytes, filled: 0, initialized })
+        read(&mut Unfilled { bytes, filled: 0 })
     }
 }
 
@@ -171,7 +151,7 @@ impl<B: bytes::BufMut> Fill for Chunk<'_, B> {
     fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
         // SAFETY: an `Unfilled` reads only what it has written, and writes no uninitialised byte.
         let bytes = unsafe { self.0.chunk_mut().as_uninit_slice_mut() };
-        let mut unfilled = Unfilled { bytes, filled: 0, initialized: 0 };
+        let mut unfilled = Unfilled { bytes, filled: 0 };
         let result = read(&mut unfilled);
         let filled = unfilled.filled;
         // SAFETY: the filled bytes are initialised.
@@ -184,14 +164,13 @@ impl<B: bytes::BufMut> Fill for Chunk<'_, B> {
 impl Fill for tokio::io::ReadBuf<'_> {
     #[inline]
     fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
-        let initialized = self.initialized().len() - self.filled().len();
         // SAFETY: an `Unfilled` never writes an uninitialised byte.
         let bytes = unsafe { self.unfilled_mut() };
-        let mut unfilled = Unfilled { bytes, filled: 0, initialized };
+        let mut unfilled = Unfilled { bytes, filled: 0 };
         let result = read(&mut unfilled);
-        let Unfilled { filled, initialized, .. } = unfilled;
-        // SAFETY: that many bytes of the unfilled part are initialised.
-        unsafe { self.assume_init(initialized) };
+        let filled = unfilled.filled;
+        // SAFETY: the filled bytes are initialised.
+        unsafe { self.assume_init(filled) };
         self.advance(filled);
         result
     }
@@ -203,7 +182,7 @@ impl Fill for hyper::rt::ReadBufCursor<'_> {
     fn lend_unfilled<T>(&mut self, read: impl FnOnce(&mut Unfilled<'_>) -> T) -> T {
         // SAFETY: an `Unfilled` never writes an uninitialised byte.
         let bytes = unsafe { self.as_mut() };
-        let mut unfilled = Unfilled { bytes, filled: 0, initialized: 0 };
+        let mut unfilled = Unfilled { bytes, filled: 0 };
         let result = read(&mut unfilled);
         let filled = unfilled.filled;
         // SAFETY: the filled bytes are initialised.
