@@ -16,7 +16,7 @@ use uvio::{Server, StreamReader, StreamWriter};
 /// The inbox of each member.
 type Room = Rc<RefCell<Slab<Queue<String>>>>;
 
-pub fn serve(listener: Listener) -> Server {
+pub(crate) fn serve(listener: Listener) -> Server {
     let room = Room::default();
     Server::builder()
         .serve_streams(listener, move |reader, writer| take_part(room.clone(), reader, writer))

@@ -22,7 +22,7 @@ impl Protocol for Echo {
     }
 }
 
-pub fn serve(listener: Listener) -> Server {
+pub(crate) fn serve(listener: Listener) -> Server {
     Server::builder().serve_protocol(listener, || Echo)
 }
 

@@ -8,7 +8,7 @@ use futures::future::try_join;
 use uvio::server::Listener;
 use uvio::{Server, StreamReader, StreamWriter};
 
-pub fn serve(listener: Listener, target: String) -> Server {
+pub(crate) fn serve(listener: Listener, target: String) -> Server {
     Server::builder().serve_streams(listener, move |from_client, to_client| {
         let connect = uvio::open_connection(target.clone());
         async move {

@@ -13,7 +13,11 @@ use uvio::io::{AsyncReadExt, BufReader};
 use uvio::server::{Listener, ServerBuilder};
 use uvio::{Server, StreamReader, StreamWriter};
 
-pub async fn serve(builder: ServerBuilder, listener: Listener, root: &Path) -> io::Result<Server> {
+pub(crate) async fn serve(
+    builder: ServerBuilder,
+    listener: Listener,
+    root: &Path,
+) -> io::Result<Server> {
     let root: Rc<Path> = fs::canonicalize(root).await?.into();
     Ok(builder.serve_streams(listener, move |reader, writer| respond(root.clone(), reader, writer)))
 }
