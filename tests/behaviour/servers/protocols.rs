@@ -5,7 +5,7 @@ use uvio::io::AsyncWriteExt;
 use uvio::{create_connection, create_server};
 
 use super::*;
-use crate::support::live_bytes;
+use crate::support::{allocations, live_bytes};
 
 /// Logs each callback.
 struct Recorder {
@@ -327,6 +327,32 @@ async fn a_protocol_hears_of_a_graceful_shutdown() -> io::Result<()> {
     server.shutdown(LONG).await?;
     assert_eq!(log.entries(), ["made", "shutdown", "lost None"]);
     Ok(())
+}
+
+#[apply(on_every_loop!)]
+async fn a_message_allocates_nothing() -> io::Result<()> {
+    for selector in ["poll", "select"] {
+        crate::support::skip_on(selector, "this selector builds its lists for each wait");
+    }
+    let server = create_server(ANY_PORT, echoing).await?;
+    let (mut rounds, mut before) = (0, 0);
+    let client = on_data(move |transport, data| {
+        rounds += 1;
+        match rounds {
+            100 => before = allocations(),
+            1100 => {
+                let count = allocations() - before;
+                assert!(count < 10, "{count} allocations in 1000 round trips");
+                transport.close();
+                return Ok(());
+            }
+            _ => {}
+        }
+        transport.write(data)
+    });
+    let transport = create_connection(server.local_addr()?, client).await?;
+    transport.write([0; 1024])?;
+    transport.wait_closed().await
 }
 
 #[apply(on_every_loop!)]

@@ -7,10 +7,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 /// The bytes that this process's Rust code has allocated and not freed.
 pub fn live_bytes() -> usize {
     LIVE_BYTES.load(Relaxed)
+}
+
+/// How many times this process's Rust code has allocated or reallocated.
+pub fn allocations() -> usize {
+    ALLOCATIONS.load(Relaxed)
 }
 
 struct Counting;
@@ -20,6 +26,7 @@ static ALLOCATOR: Counting = Counting;
 
 fn count(block: *mut u8, gained: usize, lost: usize) -> *mut u8 {
     if !block.is_null() {
+        ALLOCATIONS.fetch_add(1, Relaxed);
         LIVE_BYTES.fetch_add(gained.wrapping_sub(lost), Relaxed);
     }
     block

@@ -27,7 +27,7 @@ mod variant;
 
 use std::time::Duration;
 
-pub use counters::{DropCounter, live_bytes};
+pub use counters::{DropCounter, allocations, live_bytes};
 pub use harness::skip_on;
 pub use leaks::warm_up;
 pub use probes::{Trace, exceptions, on_drop, panic_text};
