@@ -5,7 +5,7 @@ use std::process::Command;
 
 #[test]
 #[ignore = "run by the test below, with the variable set"]
-fn print_the_choice() {
+fn print_the_choice_on_request() {
     let choice = || match uvio::try_run(async { uvio::get_running_loop().unwrap().name() }) {
         Ok(name) => name.to_owned(),
         Err(error) => error.to_string(),

@@ -29,8 +29,8 @@ use crate::{LoopHandle, create_task};
 
 /// Runs hyper's background work as tasks of the running loop. The futures need not be `Send`.
 ///
-/// It panics as [`create_task`] does, on a thread with no running loop. For a client that such
-/// threads use, take a [`LoopHandle`] as the executor.
+/// It panics as [`create_task`] does, on a thread with no running loop. To keep the tasks on one
+/// loop whichever thread starts them, take a [`LoopHandle`] as the executor.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Executor;
 
