@@ -108,6 +108,14 @@ impl Loop {
         self.0.shut_down()
     }
 
+    /// Stops watching every descriptor, and wakes the tasks that wait for one so that they ask anew.
+    ///
+    /// A socket closes only once each loop that watches it has let go. So call this on a loop that
+    /// may stay stopped for long while other threads use its sockets.
+    pub fn release_descriptors(&self) {
+        self.0.add_work(|scheduler| scheduler.release_sources(scheduler.id()));
+    }
+
     /// Whether a run is under way.
     pub fn is_running(&self) -> bool {
         self.0.is_running()

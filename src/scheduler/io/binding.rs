@@ -169,7 +169,9 @@ impl Shared {
         let is_stopped = Address::from(home).is_stopped();
         let mut state = self.state.lock();
         // Taken without waiting for the home's answer, since its thread may be blocked.
-        if state.home_on(home).is_some_and(|home| is_stopped || home.is_unused()) {
+        let is_alone = state.waiters.count() == 1;
+        let is_free = |home: &mut Home| home.is_unused() || (is_alone && home.key.is_some());
+        if state.home_on(home).is_some_and(|home| is_stopped || is_free(home)) {
             state.move_to(guest);
             wake_all(state, Waker::wake);
             self.send_to(home, None);
@@ -287,7 +289,7 @@ impl Scheduler {
         }
     }
 
-    pub(in crate::scheduler) fn release_sources(&self, id: LoopId) {
+    pub(crate) fn release_sources(&self, id: LoopId) {
         for (key, source) in self.sources.watched.take() {
             self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
             source.unbind(id, |waker| self.wake(waker));

@@ -44,6 +44,10 @@ impl Waiters {
         place.replace(waker.clone())
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.reader.iter().chain(&self.writer).count() + self.others.len()
+    }
+
     pub(super) fn leave(&mut self, key: usize) -> Option<Waker> {
         self.others.remove(key).1
     }

@@ -18,6 +18,10 @@ use super::{Handle, budget, threads};
 use crate::lock;
 use crate::task::{self, Id, Job, SendJob};
 
+/// A current-thread runtime with more keeps watching them between calls of `block_on`, since each
+/// call would otherwise pay for them all.
+const FEW_DESCRIPTORS: usize = 16;
+
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Station>>> = const { RefCell::new(None) };
     /// The stations that `block_on` has made on this thread, for its next call.
@@ -143,6 +147,13 @@ impl Station {
             self.event_loop.stop();
             output
         };
+        // This loop may never run again, while other threads go on to use and drop its sockets.
+        let _release = scopeguard::guard(&self.event_loop, |event_loop| {
+            let count = event_loop.metrics().descriptors;
+            if count > 0 && (!hosts || count <= FEW_DESCRIPTORS) {
+                event_loop.release_descriptors();
+            }
+        });
         as_current(Some(self.clone()), || self.event_loop.run_until_complete(main))
     }
 
