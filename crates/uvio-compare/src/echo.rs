@@ -1,4 +1,4 @@
-//! The echo server, written once for any runtime, and its accept loop on uvio.
+//! The echo server, written once for any runtime, and its two forms on uvio.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use futures_util::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use socket2::{Domain, Socket, Type};
+use uvio::server::Server;
+use uvio::{Protocol, Transport};
 
 /// What a client sends, and so how the server replies.
 #[derive(Clone, Copy, Debug)]
@@ -129,4 +131,24 @@ pub async fn serve_streams(listener: TcpListener, message: Message) -> io::Resul
         stream.set_nodelay(true)?;
         uvio::create_task(echo(FuturesIo::new(stream, message), message));
     }
+}
+
+/// Serves an echo with uvio's protocols and transports, for ever.
+///
+/// # Errors
+///
+/// The listener could not be used.
+pub async fn serve_protocol(listener: TcpListener, _: Message) -> io::Result<()> {
+    struct Echo;
+
+    impl Protocol for Echo {
+        fn data_received(&mut self, transport: &Transport, data: &[u8]) -> io::Result<()> {
+            transport.write(data)
+        }
+    }
+
+    let listener = uvio::net::TcpListener::from_std(listener)?;
+    let server = Server::builder().serve_protocol(listener, || Echo);
+    server.serve_forever().await;
+    Ok(())
 }

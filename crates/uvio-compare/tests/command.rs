@@ -38,8 +38,8 @@ fn names(workloads: &[Value]) -> Vec<&str> {
 #[test]
 fn json_has_a_rate_for_every_workload_on_both_loops() {
     let workloads = workloads(compare("--json --duration 5ms --rounds 2 --connections 3"));
-    let expected =
-        "echo 1 KiB, echo 10 KiB, echo 100 KiB, pipelined, spawn, wake, timers, ping-pong";
+    let expected = "echo 1 KiB, echo 10 KiB, echo 100 KiB, protocol 1 KiB, protocol 10 KiB, \
+        protocol 100 KiB, pipelined, spawn, wake, timers, ping-pong";
     assert_eq!(names(&workloads).join(", "), expected);
     for workload in workloads {
         assert!(workload["unit"].as_str().unwrap().ends_with("/s"));

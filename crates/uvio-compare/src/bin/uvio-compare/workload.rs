@@ -21,6 +21,8 @@ use uvio_compare::units::show_size;
 pub enum Kind {
     /// A TCP echo server on streams, at each size
     Echo,
+    /// A TCP echo server on protocols and transports, at each size
+    Protocol,
     /// A TCP server that answers 16 pipelined lines with one write each
     Pipelined,
     /// Spawn 1,000 tasks and join them
@@ -39,7 +41,7 @@ impl Kind {
             let work = Work::Network { server, message, connections };
             Workload { name, unit: "round trips/s", work }
         };
-        let each_size = |name, server| {
+        let each_size = |name, server: Server| {
             let one = |&size| {
                 network(format!("{name} {}", show_size(size)), server, Message::whole(size))
             };
@@ -51,6 +53,9 @@ impl Kind {
         let streams: Server = |listener, message| Box::pin(echo::serve_streams(listener, message));
         match self {
             Self::Echo => each_size("echo", streams),
+            Self::Protocol => each_size("protocol", |listener, message| {
+                Box::pin(echo::serve_protocol(listener, message))
+            }),
             Self::Pipelined => vec![network("pipelined".into(), streams, Message::PIPELINED)],
             Self::Spawn => {
                 tasks("spawn", "tasks/s", 1000, |job| Box::pin(tasks::spawn_and_join::<Uvio>(job)))
