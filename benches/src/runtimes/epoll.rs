@@ -1,0 +1,74 @@
+//! The least that an echo server on epoll can do: one read and one write, and one buffer for all.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+
+use mio::net::{TcpListener, TcpStream};
+use mio::{Events, Interest, Poll, Token};
+use slab::Slab;
+use uvio_compare::echo::Message;
+
+const LISTENER: Token = Token(usize::MAX);
+
+pub fn serve_echo(listener: OwnedFd, message: Message) -> io::Result<()> {
+    let mut listener = TcpListener::from_std(listener.into());
+    let (mut poll, mut events) = (Poll::new()?, Events::with_capacity(1024));
+    let (mut connections, mut buffer) = (Slab::new(), vec![0; message.buffer_size()]);
+    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+    loop {
+        match poll.poll(&mut events, None) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            polled => polled?,
+        }
+        for Token(key) in events.iter().map(|event| event.token()) {
+            if Token(key) == LISTENER {
+                while let Some((mut stream, _)) = unless_blocked(listener.accept())? {
+                    stream.set_nodelay(true)?;
+                    let interest = Interest::READABLE | Interest::WRITABLE;
+                    poll.registry().register(
+                        &mut stream,
+                        Token(connections.vacant_key()),
+                        interest,
+                    )?;
+                    connections.insert(Connection { stream, unsent: Vec::new() });
+                }
+            } else if connections.get_mut(key).is_some_and(|one| one.echo(&mut buffer).is_err()) {
+                connections.remove(key);
+            }
+        }
+    }
+}
+
+struct Connection {
+    stream: TcpStream,
+    unsent: Vec<u8>,
+}
+
+impl Connection {
+    fn echo(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        if !self.unsent.is_empty() {
+            let written = unless_blocked(self.stream.write(&self.unsent))?;
+            self.unsent.drain(..written.unwrap_or(0));
+        }
+        while self.unsent.is_empty()
+            && let Some(length) = unless_blocked(self.stream.read(buffer))?
+        {
+            if length == 0 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            let written = unless_blocked(self.stream.write(&buffer[..length]))?;
+            self.unsent.extend_from_slice(&buffer[written.unwrap_or(0)..length]);
+            if length < buffer.len() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+        result => result.map(Some),
+    }
+}
