@@ -45,7 +45,10 @@ impl Loop {
 
         let event_loop = self.0.event_loop().ok_or(Error::Closed)?;
         let descriptor = event_loop.backend_fd().ok_or_else(|| {
-            io::Error::new(io::ErrorKind::Unsupported, "this loop has no descriptor to watch")
+            // A loop that makes its descriptor on demand also has none when they have run out.
+            let message = "this loop has no descriptor to watch";
+            crate::sys::descriptors::shortage()
+                .unwrap_or_else(|| io::Error::new(io::ErrorKind::Unsupported, message))
         })?;
         Ok(descriptor.try_clone_to_owned()?)
     }

@@ -6,6 +6,8 @@ pub(crate) mod batch;
 pub(crate) mod buffer;
 #[cfg(unix)]
 pub(crate) mod credentials;
+#[cfg(unix)]
+pub(crate) mod descriptors;
 #[cfg(linux_fast)]
 pub(crate) mod exit;
 #[cfg(windows)]

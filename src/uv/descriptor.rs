@@ -1,14 +1,12 @@
 //! Upholds rule 5, and keeps libuv away from the descriptor faults on which it aborts.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustix::fs::{FileType, Mode, OFlags};
-
 use super::event_loop::Core;
-use super::ffi;
+use crate::sys::descriptors;
 
 /// The poller, its ring, the signal pipe, the wake descriptor and the process-wide lock pipe.
 const FIRST_LOOP_DESCRIPTORS: usize = 7;
@@ -45,35 +43,25 @@ pub(super) fn check_stream_socket(descriptor: impl AsFd) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::InvalidInput, "the descriptor is not a stream socket"))
 }
 
-/// Whether the descriptor could be an epoll instance, which has no file type of its own.
-pub(super) fn may_be_poller(descriptor: &OwnedFd) -> io::Result<bool> {
-    let kind = FileType::from_raw_mode(rustix::fs::fstat(descriptor)?.st_mode);
-    Ok(!matches!(kind, FileType::Socket | FileType::Fifo | FileType::CharacterDevice))
+/// A poller that is readable whenever `poller` is. Changing what it watches cannot harm `poller`.
+#[cfg(target_os = "linux")]
+pub(super) fn stand_in(poller: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+    use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+
+    let outer = epoll::create(CreateFlags::CLOEXEC)?;
+    epoll::add(&outer, poller, EventData::new_u64(0), EventFlags::IN)?;
+    Ok(outer)
 }
 
-/// Adds `poller` to the loop's own at once. libuv would at its next poll, and abort if the two had
-/// come to form a circle by then. Stopping the handle takes it out again.
-///
-/// # Safety
-///
-/// The loop is valid (rule 1), and a handle of `poller` has just been started on it.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub(super) unsafe fn nest(uv: *mut ffi::uv_loop_t, poller: &OwnedFd) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::event::epoll::{self, EventData, EventFlags};
-
-        // SAFETY: the descriptor is open for as long as the loop is valid (rule 1).
-        let own = unsafe { std::os::fd::BorrowedFd::borrow_raw(ffi::uv_backend_fd(uv)) };
-        // libuv skips an event whose descriptor is -1, and fills this entry in when it finds it.
-        epoll::add(own, poller, EventData::new_u64(u64::MAX), EventFlags::empty())?;
-    }
-    Ok(())
+/// Only a duplicate: changing a kqueue takes `unsafe`.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn stand_in(poller: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+    poller.try_clone_to_owned()
 }
 
 /// Renumbers a descriptor that libuv would take for stdio, and so never close.
 pub(super) fn above_stdio(descriptor: OwnedFd) -> io::Result<OwnedFd> {
-    if is_stdio(descriptor.as_raw_fd()) {
+    if descriptors::is_stdio(descriptor.as_raw_fd()) {
         return Ok(rustix::io::fcntl_dupfd_cloexec(descriptor, libc::STDERR_FILENO + 1)?);
     }
     Ok(descriptor)
@@ -84,7 +72,7 @@ pub(super) fn with_room_for_loop(init: impl FnOnce() -> io::Result<()>) -> io::R
     static LOCK_PIPE_EXISTS: Mutex<bool> = Mutex::new(false);
 
     let mut lock_pipe_exists = LOCK_PIPE_EXISTS.lock().unwrap_or_else(PoisonError::into_inner);
-    fill_stdio()?;
+    descriptors::fill_stdio()?;
     if *lock_pipe_exists {
         drop(lock_pipe_exists);
         return init();
@@ -96,22 +84,4 @@ pub(super) fn with_room_for_loop(init: impl FnOnce() -> io::Result<()>) -> io::R
     init()?;
     *lock_pipe_exists = true;
     Ok(())
-}
-
-/// Opens `/dev/null` on each of 0, 1 and 2 that is closed, for good.
-fn fill_stdio() -> io::Result<()> {
-    for number in 0..=libc::STDERR_FILENO {
-        // SAFETY: reading the flags of a number is harmless, whoever owns it.
-        if unsafe { libc::fcntl(number, libc::F_GETFD) } == -1 {
-            let null = rustix::fs::open("/dev/null", OFlags::RDWR, Mode::empty())?;
-            if is_stdio(null.as_raw_fd()) {
-                let _ = null.into_raw_fd();
-            }
-        }
-    }
-    Ok(())
-}
-
-fn is_stdio(number: RawFd) -> bool {
-    number <= libc::STDERR_FILENO
 }

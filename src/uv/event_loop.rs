@@ -2,7 +2,7 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
 use std::collections::HashSet;
 use std::ffi::c_void;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 use std::rc::Rc;
@@ -12,7 +12,7 @@ use std::{fmt, io, mem, thread};
 use slab::Slab;
 
 use super::handle::Close;
-use super::{check, check_size, descriptor, ffi};
+use super::{check, check_size, descriptor, ffi, watcher};
 
 /// How long [`Loop::run`] goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub enum RunMode {
 /// ```
 pub struct Loop {
     pub(super) core: Rc<Core>,
+    /// Lent in place of libuv's poller, which aborts if anyone else changes what it watches.
+    stand_in: once_cell::unsync::OnceCell<OwnedFd>,
 }
 
 /// What a loop shares with its handles, which may outlive it.
@@ -61,7 +63,7 @@ impl Loop {
     ///
     /// # Errors
     ///
-    /// The process is out of descriptors.
+    /// The process is out of descriptors, or the kernel refuses to watch one.
     pub fn new() -> io::Result<Self> {
         check_loop_size()?;
         let raw = Box::into_raw(Box::<ffi::uv_loop_t>::new_zeroed());
@@ -72,7 +74,10 @@ impl Loop {
             drop(unsafe { Box::from_raw(raw) });
             return Err(error);
         }
-        Ok(Self::wrap(raw.cast(), false))
+        let event_loop = Self::wrap(raw.cast(), false);
+        // SAFETY: the loop is valid (rule 1), and with no handles its drop does not run it.
+        unsafe { watcher::commit_own(raw.cast())? };
+        Ok(event_loop)
     }
 
     /// Borrows a `uv_loop_t` that a host owns and runs.
@@ -108,7 +113,7 @@ impl Loop {
             claimed: RefCell::default(),
             read_buffer: OnceCell::new(),
         };
-        Self { core: Rc::new(core) }
+        Self { core: Rc::new(core), stand_in: Default::default() }
     }
 
     /// Whether the loop [belongs to a host](Self::from_host).
@@ -156,11 +161,15 @@ impl Loop {
         self.core.stop();
     }
 
-    /// The poller's descriptor, which is readable when the loop has events. Only wait on it: libuv
-    /// relies on being the only one to change what it watches.
-    pub fn backend_fd(&self) -> BorrowedFd<'_> {
+    /// A descriptor that is readable when the loop has events. The first call makes it.
+    ///
+    /// # Errors
+    ///
+    /// The process is out of descriptors, or the kernel refuses to watch one.
+    pub fn backend_fd(&self) -> io::Result<BorrowedFd<'_>> {
         // SAFETY: the descriptor is open for as long as the loop is valid (rule 1).
-        unsafe { BorrowedFd::borrow_raw(ffi::uv_backend_fd(self.core.raw)) }
+        let poller = unsafe { BorrowedFd::borrow_raw(ffi::uv_backend_fd(self.core.raw)) };
+        self.stand_in.get_or_try_init(|| descriptor::stand_in(poller)).map(AsFd::as_fd)
     }
 
     /// How long one may wait on [`backend_fd`](Self::backend_fd) before the loop must run; `None`

@@ -1,5 +1,5 @@
-//! Everything that depends on libuv's private fields and symbols. It is why the version is pinned:
-//! check this file against the source on each upgrade.
+//! What depends on libuv's private fields and symbols, as [`watcher`](super::watcher) does. It is
+//! why the version is pinned: check both files against the source on each upgrade.
 
 use std::ffi::c_int;
 

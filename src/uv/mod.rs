@@ -50,6 +50,7 @@ mod tcp_listener;
 #[cfg(linux_fast)]
 mod tcp_signal;
 mod timer;
+mod watcher;
 
 use std::ffi::{CStr, c_int};
 use std::io;

@@ -2,13 +2,13 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
 
-use super::descriptor::{self, Claim};
+use super::descriptor::Claim;
 use super::handle::{Handle, Kind, handle_type};
-use super::{Loop, check, ffi};
+use super::{Loop, ffi, watcher};
 
 bitflags::bitflags! {
     /// What a [`Poll`] watches for or reports. A hang-up reports all that is watched for.
@@ -51,8 +51,6 @@ handle_type! {
 struct State {
     claim: Cell<Option<Claim>>,
     interest: Cell<PollEvents>,
-    /// Set if the descriptor may itself be a poller.
-    nested: Option<Weak<OwnedFd>>,
 }
 
 impl Kind for State {
@@ -79,28 +77,8 @@ impl Poll {
         callback: impl FnMut(&Self, PollEvents) + 'static,
     ) -> io::Result<Self> {
         let descriptor = descriptor.into();
-        let nested = descriptor::may_be_poller(&descriptor)?.then(|| Arc::downgrade(&descriptor));
-        Self::open(event_loop, descriptor, nested, callback)
-    }
-
-    /// Saves the system call that learns what kind of descriptor it is.
-    #[cfg(linux_fast)]
-    pub(crate) fn for_socket(
-        event_loop: &Loop,
-        socket: Arc<OwnedFd>,
-        callback: impl FnMut(&Self, PollEvents) + 'static,
-    ) -> io::Result<Self> {
-        Self::open(event_loop, socket, None, callback)
-    }
-
-    fn open(
-        event_loop: &Loop,
-        descriptor: Arc<OwnedFd>,
-        nested: Option<Weak<OwnedFd>>,
-        callback: impl FnMut(&Self, PollEvents) + 'static,
-    ) -> io::Result<Self> {
         let claim = Claim::new(&event_loop.core, descriptor.clone())?;
-        let state = State { claim: Cell::new(Some(claim)), interest: Cell::default(), nested };
+        let state = State { claim: Cell::new(Some(claim)), interest: Cell::default() };
         let mode = fcntl_getfl(&descriptor)?;
         // SAFETY: this is the init function of a poll handle, and it tries the descriptor on the
         // poller (rules 1, 2 and 5).
@@ -120,8 +98,8 @@ impl Poll {
     ///
     /// # Errors
     ///
-    /// The handle is closed, libuv cannot watch for urgent data on this system, or the descriptor
-    /// is a poller that watches this loop.
+    /// The handle is closed, or libuv cannot watch for urgent data on this system. Or the kernel
+    /// refuses, as when the descriptor is a poller that watches this loop; then the handle stops.
     pub fn start(&self, interest: PollEvents) -> io::Result<()> {
         let raw = self.0.raw()?;
         // libuv aborts on a bit that it does not know.
@@ -135,16 +113,9 @@ impl Poll {
             let message = "libuv cannot watch for urgent data on this system";
             return Err(io::Error::new(io::ErrorKind::Unsupported, message));
         }
-        // SAFETY: rules 3 and 5.
-        check(unsafe { ffi::uv_poll_start(raw, interest.bits().into(), Some(on_poll)) })?;
         self.0.state.interest.set(interest);
-        if let Some(poller) = self.0.state.nested.as_ref().and_then(Weak::upgrade)
-            && !interest.is_empty()
-        {
-            // SAFETY: the handle is open, so its loop is valid (rules 1 and 3).
-            unsafe { descriptor::nest(self.0.core.raw, &poller) }.inspect_err(|_| self.stop())?;
-        }
-        Ok(())
+        // SAFETY: rules 3 and 5.
+        unsafe { watcher::start_poll(raw, interest, Some(on_poll)) }.inspect_err(|_| self.stop())
     }
 
     /// Watches for nothing.

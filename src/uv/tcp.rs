@@ -10,7 +10,7 @@ use super::descriptor::{above_stdio, check_stream_socket};
 use super::event_loop::Core;
 use super::handle::{Handle, Kind, handle_type};
 use super::request::submit;
-use super::{Loop, check, ffi, internals};
+use super::{Loop, check, ffi, internals, watcher};
 use crate::sys::sigpipe;
 
 const READ_BUFFER_SIZE: usize = 64 * 1024;
@@ -19,7 +19,8 @@ handle_type! {
     /// A TCP stream.
     ///
     /// A connect, write or shutdown holds the stream open until it ends, so dropping the last clone
-    /// loses no bytes. [`close`](Self::close) does not wait: those callbacks get `ECANCELED`.
+    /// loses no bytes. [`close`](Self::close) does not wait: those callbacks get `ECANCELED`. If the
+    /// kernel refuses the watch that one of them needs, the stream closes and they get that error.
     ///
     /// ```
     /// use uvio::uv::{Loop, RunMode, Tcp};
@@ -40,6 +41,8 @@ handle_type! {
 struct State {
     /// libuv takes a shutdown during a connect for the end of that connect, so both wait for this.
     connected: Cell<bool>,
+    /// The error with which the kernel refused to watch the stream.
+    refusal: Cell<Option<i32>>,
 }
 
 impl Kind for State {
@@ -83,6 +86,7 @@ impl Tcp {
                 ffi::uv_tcp_connect(request, raw, address.as_ptr().cast(), on_done)
             })?;
         }
+        tcp.watch_for_request();
         Ok(tcp)
     }
 
@@ -91,7 +95,7 @@ impl Tcp {
         let socket = above_stdio(socket)?;
         #[cfg(target_vendor = "apple")]
         SockRef::from(&socket).set_nosigpipe(true)?;
-        let state = State { connected: Cell::new(true) };
+        let state = State { connected: Cell::new(true), refusal: Cell::new(None) };
         // SAFETY: this is the init function of a TCP handle (rules 1 and 2).
         let handle = unsafe { Handle::new(core, state, |uv, raw| internals::tcp_init(uv, raw))? };
         // SAFETY: the socket is ours alone, and libuv's from here if this succeeds (rules 3 and 5).
@@ -105,7 +109,7 @@ impl Tcp {
     ///
     /// # Errors
     ///
-    /// The stream is closed, not connected, or has failed.
+    /// The stream is closed, not connected or has failed, or the kernel refuses to watch it.
     pub fn read_start(
         &self,
         callback: impl FnMut(&Self, io::Result<&[u8]>) + 'static,
@@ -148,8 +152,10 @@ impl Tcp {
         unsafe {
             submit(&self.0.core, done, |request, on_done| {
                 ffi::uv_write(request, stream, &buffer, 1, on_done)
-            })
+            })?;
         }
+        self.watch_for_request();
+        Ok(())
     }
 
     /// Ends the writing half once the queued writes are out. Reading goes on.
@@ -210,7 +216,10 @@ impl Tcp {
         done: F,
     ) -> impl FnOnce(io::Result<()>) + use<F> {
         let tcp = self.clone();
-        move |result| done(&tcp, result)
+        move |result| {
+            let refusal = tcp.0.state.refusal.get().map(io::Error::from_raw_os_error);
+            done(&tcp, result.map_err(|error| refusal.unwrap_or(error)));
+        }
     }
 
     fn with_socket<T>(&self, call: impl FnOnce(&Socket) -> io::Result<T>) -> io::Result<T> {
@@ -226,9 +235,18 @@ impl Tcp {
 
     fn start_reading(&self) -> io::Result<()> {
         // SAFETY: rules 3 and 5.
-        match unsafe { ffi::uv_read_start(self.stream()?, Some(on_alloc), Some(on_read)) } {
-            ffi::uv_errno_t_UV_EALREADY => Ok(()),
-            status => check(status),
+        unsafe { watcher::start_reading(self.stream()?.cast(), Some(on_alloc), Some(on_read)) }
+    }
+
+    /// Commits the watch that a request has begun. A request cannot be taken back, so a refusal
+    /// closes the stream, and is what its requests end with.
+    fn watch_for_request(&self) {
+        let Ok(raw) = self.0.raw() else { return };
+        // SAFETY: the handle is open (rule 3), and is closed after an error.
+        if let Err(error) = unsafe { watcher::commit(self.0.core.raw, &raw mut (*raw).io_watcher) }
+        {
+            self.0.state.refusal.set(error.raw_os_error());
+            self.close();
         }
     }
 

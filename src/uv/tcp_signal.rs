@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::descriptor::{Claim, check_stream_socket};
 use super::handle::{Handle, Kind, Slot};
-use super::{Loop, PollEvents, check, ffi, internals};
+use super::{Loop, PollEvents, check, ffi, internals, watcher};
 
 /// A `uv_tcp_t` that says when a shared socket is readable, and neither reads nor closes it.
 ///
@@ -59,9 +59,7 @@ impl TcpSignal {
     pub(crate) fn start(&self) -> io::Result<()> {
         if !self.0.state.started.get() {
             // SAFETY: rules 3 and 5.
-            check(unsafe {
-                ffi::uv_read_start(self.0.raw()?.cast(), Some(no_buffer), Some(on_read))
-            })?;
+            unsafe { watcher::start_reading(self.0.raw()?, Some(no_buffer), Some(on_read))? };
             self.0.state.started.set(true);
         }
         Ok(())

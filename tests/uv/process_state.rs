@@ -23,7 +23,7 @@ fn a_loop_works_with_stdin_and_stdout_closed() {
     in_fresh_process(|| {
         [0, 1].into_iter().for_each(close_stdio);
         let event_loop = Loop::new().unwrap();
-        assert!(event_loop.backend_fd().as_raw_fd() > 2);
+        assert!(event_loop.backend_fd().unwrap().as_raw_fd() > 2);
         event_loop.run(RunMode::Default).unwrap();
     });
 }
@@ -105,7 +105,7 @@ fn loops_that_watch_each_other_get_an_error() {
     isolated(|| {
         let (first, second) = (Loop::new().unwrap(), Loop::new().unwrap());
         let [down, up] = [(&first, &second), (&second, &first)].map(|(watcher, watched)| {
-            let descriptor = watched.backend_fd().try_clone_to_owned().unwrap();
+            let descriptor = watched.backend_fd().unwrap().try_clone_to_owned().unwrap();
             Poll::new(watcher, descriptor, |_, _| {}).unwrap()
         });
         down.start(PollEvents::READABLE).unwrap();
@@ -115,5 +115,25 @@ fn loops_that_watch_each_other_get_an_error() {
         }
         assert_eq!(started.unwrap_err().raw_os_error(), Some(libc::ELOOP));
         assert!(down.is_active() && !up.is_active() && up.interest().is_empty());
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn changing_what_the_backend_descriptor_watches_harms_nothing() {
+    use rustix::event::epoll::{self, EventData, EventFlags};
+
+    isolated(|| {
+        let (event_loop, (ours, peer)) = (Loop::new().unwrap(), tcp_pair());
+        let ours = std::sync::Arc::new(OwnedFd::from(ours));
+        let poll = Poll::new(&event_loop, ours.clone(), |poll, _| poll.close()).unwrap();
+        poll.start(PollEvents::READABLE).unwrap();
+        let backend = event_loop.backend_fd().unwrap();
+        // libuv aborts on an event for a number that it has never seen.
+        epoll::add(backend, &peer, EventData::new_u64(1 << 30), EventFlags::OUT).unwrap();
+        assert_eq!(epoll::delete(backend, &ours), Err(rustix::io::Errno::NOENT));
+        poll.start(PollEvents::WRITABLE).unwrap();
+        event_loop.run(RunMode::Default).unwrap();
+        assert!(poll.is_closed());
     });
 }

@@ -285,12 +285,14 @@ fn a_crowd_of_ready_streams_is_reported_once_each() {
 }
 
 #[test]
-fn asks_for_a_turn_until_the_kernel_knows_of_a_watch() {
+fn its_descriptor_is_trusted_once_the_kernel_knows_of_a_watch() {
     isolated(|| {
         let (mock, (ours, mut peer)) = (Mock::new(), tcp_pair());
         mock.watch(0, &ours, Kind::TcpStream, Events::READ);
-        assert!(mock.event_loop.needs_turn());
-        mock.poll();
+        if cfg!(not(target_os = "linux")) {
+            assert!(mock.event_loop.needs_turn());
+            mock.poll();
+        }
         assert!(!mock.event_loop.needs_turn());
         peer.write_all(b"x").unwrap();
         while !is_readable(mock.event_loop.backend_fd().unwrap()) {

@@ -64,6 +64,8 @@ impl DefaultLoop {
     ///
     /// The process is out of descriptors, or of those that `select` can watch.
     pub fn with_selector(selector: Selector) -> io::Result<Self> {
+        #[cfg(unix)]
+        crate::sys::descriptors::fill_stdio()?;
         let backend: Box<dyn Backend> = match selector {
             Selector::Best => Box::new(best::Best::new()?),
             #[cfg(unix)]

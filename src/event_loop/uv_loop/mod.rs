@@ -149,7 +149,7 @@ impl EventLoop for UvLoop {
     }
 
     fn backend_fd(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.uv.backend_fd())
+        self.uv.backend_fd().ok()
     }
 
     fn needs_turn(&self) -> bool {

@@ -121,7 +121,7 @@ impl Stream {
             Some(_) => self.socket.try_clone().map(Arc::new),
         };
         if let Ok(descriptor) = descriptor {
-            let poll = Poll::for_socket(&event_loop.uv, descriptor, move |poll, events| {
+            let poll = Poll::new(&event_loop.uv, descriptor, move |poll, events| {
                 let Some(rest) = rest.upgrade() else { return };
                 rest.answer(events);
                 reporter.report(token, events, |unused| {
