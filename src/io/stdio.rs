@@ -161,6 +161,17 @@ impl<S: Stream + Read> Read for Patient<S> {
 }
 
 impl<S: Stream + Write> Write for Patient<S> {
+    /// Goes round std's buffer, which would keep the bytes of a failed write and try them again at
+    /// exit, and round its habit of calling a write to a bad descriptor a success.
+    #[cfg(unix)]
+    fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
+        self.retry(true, |stream| {
+            stream.flush()?;
+            Ok(rustix::io::write(stream, buf)?)
+        })
+    }
+
+    #[cfg(windows)]
     fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
         self.retry(true, |stream| stream.write(buf))
     }

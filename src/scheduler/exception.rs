@@ -106,6 +106,8 @@ impl fmt::Display for Exception {
 
 /// Prints the exception to standard error, with its task's name and spawn site.
 pub fn default_exception_handler(exception: &Exception) {
+    #[cfg(unix)]
+    let _no_signal = crate::sys::sigpipe::Blocked::new();
     // One write keeps the line whole, and if stderr is gone there is nowhere left to report to.
     let _ = io::stderr().write_all(format!("uvio: {exception}\n").as_bytes());
 }

@@ -233,6 +233,9 @@ impl<W: Write> Batch<W> {
     /// Leaves the batch empty.
     fn write(&mut self) -> io::Result<()> {
         let Some(mut destination) = self.destination.take() else { return Ok(()) };
+        // A file may be a FIFO, and stdout is often a pipe.
+        #[cfg(unix)]
+        let _no_signal = crate::sys::sigpipe::Blocked::new();
         let mut rest = &self.bytes[..];
         let result = self.lengths.drain(..).try_for_each(|length| {
             destination.write_all(rest.split_off(..length).unwrap_or_default())

@@ -181,6 +181,11 @@ fn bits<const N: usize>(flags: [(bool, i32); N]) -> i32 {
 fn to_io_error(error: LookupError) -> io::Error {
     use LookupErrorKind::{NoData, NoName, Service};
 
+    // When glibc cannot open its files, it says that the name is unknown.
+    #[cfg(unix)]
+    if let Some(shortage) = crate::sys::descriptors::shortage() {
+        return shortage;
+    }
     match error.kind() {
         NoName | NoData | Service => {
             io::Error::new(io::ErrorKind::NotFound, io::Error::from(error))
