@@ -12,6 +12,8 @@ mod debugging;
 #[cfg(unix)]
 mod descriptors;
 mod differential;
+#[cfg(unix)]
+mod faults;
 mod files;
 mod intervals;
 mod life_cycle;

@@ -18,17 +18,17 @@ use std::net::SocketAddr;
 
 use uvio::net::{TcpListener, TcpSocket, TcpStream};
 
-const ANY_PORT: &str = "127.0.0.1:0";
+pub const ANY_PORT: &str = "127.0.0.1:0";
 
 /// A client and its server.
-async fn pair() -> io::Result<(TcpStream, TcpStream)> {
+pub async fn pair() -> io::Result<(TcpStream, TcpStream)> {
     let listener = TcpListener::bind(ANY_PORT).await?;
     let client = TcpStream::connect(listener.local_addr()?).await?;
     Ok((client, listener.accept().await?.0))
 }
 
 /// A stream that no loop has seen, and a peer that blocks.
-fn pair_with_std() -> io::Result<(TcpStream, std::net::TcpStream)> {
+pub fn pair_with_std() -> io::Result<(TcpStream, std::net::TcpStream)> {
     let listener = std::net::TcpListener::bind(ANY_PORT)?;
     let client = std::net::TcpStream::connect(listener.local_addr()?)?;
     Ok((TcpStream::from_std(client)?, listener.accept()?.0))
@@ -43,7 +43,7 @@ fn refusing() -> io::Result<(TcpSocket, SocketAddr)> {
 }
 
 /// Writes until the system takes no more, and returns how much it took.
-fn fill(stream: &TcpStream) -> io::Result<usize> {
+pub fn fill(stream: &TcpStream) -> io::Result<usize> {
     let (chunk, mut total) = (vec![0; 1 << 20], 0);
     loop {
         match stream.try_write(&chunk) {
@@ -64,7 +64,7 @@ fn has_ipv6() -> bool {
     std::net::TcpListener::bind("[::1]:0").is_ok()
 }
 
-fn is_disconnect(error: &io::Error) -> bool {
+pub fn is_disconnect(error: &io::Error) -> bool {
     use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
 
     matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset)
@@ -80,7 +80,7 @@ fn assert_fails<T: std::fmt::Debug>(result: io::Result<T>, kind: ErrorKind, caus
 /// Makes SIGPIPE deadly, as a C host may leave it.
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn restore_sigpipe() {
+pub fn restore_sigpipe() {
     // SAFETY: the default action runs none of our code.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
 }
