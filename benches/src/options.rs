@@ -32,7 +32,7 @@ pub struct Options {
     /// How often each runtime runs each row
     #[arg(short, long, default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
     pub rounds: u16,
-    /// How long one round lasts [default: 300ms for headline rows, else 150ms; wrk takes 1s or more]
+    /// How long one round lasts [default: 250ms for headline rows, else 150ms; wrk takes 1s or more]
     #[arg(short, long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
     /// Run the measured process under this command, such as "strace -c" or "perf record -g"
@@ -89,7 +89,7 @@ impl Options {
     }
 
     pub fn job(&self, row: Row) -> Job {
-        let usual = if Group::Headline.contains(row.family.group) { 300 } else { 150 };
+        let usual = if Group::Headline.contains(row.family.group) { 250 } else { 150 };
         Job { size: row.size, duration: self.duration.unwrap_or(Duration::from_millis(usual)) }
     }
 }

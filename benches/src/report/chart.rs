@@ -26,7 +26,7 @@ const COLUMNS: [(&str, &[&str]); 2] = [
 const MARGIN: usize = 20;
 const COLUMN_WIDTH: usize = 440;
 const LABEL_WIDTH: usize = 122;
-const LONGEST_BAR: f64 = 205.0;
+const LONGEST_BAR: f64 = 185.0;
 const LINE: usize = 17;
 
 /// The chart brings its own background, so it reads on any page, and follows a dark theme.
