@@ -23,6 +23,7 @@ pub mod thread;
 pub mod time;
 #[cfg(feature = "tls")]
 pub mod tls;
+mod unwind;
 #[cfg(uv_loop)]
 pub mod uv;
 

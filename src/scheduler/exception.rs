@@ -7,9 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::{error, fmt, io};
 
-use super::task::{TaskInfo, discard, panic_message};
+use super::task::{TaskInfo, panic_message};
 use super::{Address, Scheduler, on_loop, with_current};
 use crate::Error;
+use crate::unwind::discard;
 
 /// A function that hears of each [`Exception`] on a loop.
 pub type ExceptionHandler = Rc<dyn Fn(&Exception)>;

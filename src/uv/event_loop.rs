@@ -7,12 +7,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::time::Duration;
-use std::{fmt, io, mem, thread};
+use std::{fmt, io, thread};
 
 use slab::Slab;
 
 use super::handle::Close;
 use super::{check, check_size, descriptor, ffi, watcher};
+use crate::unwind::discard;
 
 /// How long [`Loop::run`] goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -250,13 +251,6 @@ impl Core {
             // SAFETY: a running loop is valid (rule 1).
             unsafe { ffi::uv_stop(self.raw) };
         }
-    }
-}
-
-/// Drops a panic's payload, whose destructor may panic too.
-fn discard(payload: Box<dyn Any + Send>) {
-    if let Err(another) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-        mem::forget(another);
     }
 }
 

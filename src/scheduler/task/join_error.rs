@@ -1,12 +1,12 @@
 //! Why a task gave no output.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{error, fmt, io, mem};
+use std::{error, fmt, io};
 
 use super::{TaskId, TaskInfo};
 use crate::lock::Mutex;
 use crate::scheduler::{Exception, ExceptionKind, LoopId};
+use crate::unwind::discard;
 
 /// Why a task gave no output: it was cancelled, or it panicked.
 ///
@@ -118,11 +118,4 @@ impl From<JoinError> for io::Error {
 pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)")
-}
-
-/// Drops a panic's payload, whose destructor may panic in turn.
-pub(crate) fn discard(payload: Box<dyn Any + Send>) {
-    if let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-        mem::forget(again);
-    }
 }

@@ -10,9 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Poll, Waker};
 use std::{fmt, mem};
 
-use super::{JoinError, Spawn, TaskId, TaskInfo, TaskKey, TaskState, discard, with_current};
+use super::{JoinError, Spawn, TaskId, TaskInfo, TaskKey, TaskState, with_current};
 use crate::lock::Mutex;
 use crate::scheduler::{LoopId, Scheduler, Wait};
+use crate::unwind::discard;
 
 struct Link<T> {
     spawn: Spawn,

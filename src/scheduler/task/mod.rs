@@ -41,7 +41,7 @@ pub use handle::Task;
 pub(crate) use info::{Spawn, TaskKey};
 pub use info::{TaskId, TaskInfo, TaskState};
 pub use join_error::JoinError;
-pub(crate) use join_error::{discard, panic_message};
+pub(crate) use join_error::panic_message;
 pub(super) use lend::lend;
 pub use link::Canceller;
 pub(crate) use link::{Completer, Control, Joiner, link};
