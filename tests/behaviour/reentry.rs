@@ -75,7 +75,7 @@ impl EventLoop for Meddler {
 fn a_destructor_that_runs_the_driver_is_not_run_twice() {
     let ((event_loop, controls), trace) = (meddled_loop(), Trace::new());
     // Leaked, so that a second drop is only counted.
-    let seen: &'static _ = Box::leak(Box::new((controls, trace.clone())));
+    let seen = crate::support::leak((controls, trace.clone()));
     let guard = on_drop(move || {
         seen.1.push("dropped");
         seen.0.driver.get().unwrap().upgrade().unwrap().run_ready();

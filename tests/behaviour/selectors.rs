@@ -134,7 +134,7 @@ fn a_second_token_for_a_descriptor_is_refused_and_harms_nothing() -> io::Result<
 
 #[apply(on_every_loop!)]
 fn a_waker_that_outlives_the_loop_holds_no_descriptor() {
-    std::mem::forget(Rig::new().event_loop.waker()); // The harness would find the leak.
+    support::leak(Rig::new().event_loop.waker()); // The harness would find the leak.
 }
 
 #[cfg(unix)]

@@ -23,6 +23,14 @@ pub fn warm_up(open: impl FnOnce() + Send) {
     BASELINE.lock().unwrap().extend(opened);
 }
 
+/// Leaks `value` on purpose. It stays reachable, so the sanitizer does not report it.
+pub fn leak<T>(value: T) -> &'static T {
+    static LEAKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let leaked = Box::leak(Box::new(value));
+    LEAKED.lock().unwrap().push(std::ptr::from_ref(leaked).addr());
+    leaked
+}
+
 pub(super) fn take_baseline() {
     BASELINE.lock().unwrap().extend(open_descriptors().into_keys());
     // libuv keeps a pipe open from its first loop on.

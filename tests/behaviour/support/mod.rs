@@ -21,6 +21,8 @@ mod counters;
 pub mod harness;
 mod leaks;
 mod probes;
+#[cfg(all(uvio_sanitize, uv_loop))]
+mod sanitizer;
 mod subprocess;
 mod tests;
 mod variant;
@@ -29,7 +31,7 @@ use std::time::Duration;
 
 pub use counters::{DropCounter, allocations, live_bytes};
 pub use harness::skip_on;
-pub use leaks::warm_up;
+pub use leaks::{leak, warm_up};
 pub use probes::{Trace, exceptions, on_drop, panic_text};
 pub use subprocess::subprocess;
 pub use variant::{selector, variant};

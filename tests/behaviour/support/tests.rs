@@ -52,7 +52,7 @@ fn a_leaked_descriptor_fails_the_test() {
 #[should_panic(expected = "leaked libuv handles")]
 fn a_leaked_libuv_handle_fails_the_test() {
     const TEST: &str = "behaviour::support::tests::a_leaked_libuv_handle_fails_the_test";
-    super::harness::isolate(TEST, "uv", || mem::forget(uvio::UvLoop::new()));
+    super::harness::isolate(TEST, "uv", || _ = super::leak(uvio::UvLoop::new()));
 }
 
 #[test]
