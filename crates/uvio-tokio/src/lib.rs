@@ -26,6 +26,8 @@ pub mod time;
 
 /// tokio itself, for a dependency that asks for one of its runtime-bound types.
 pub use real;
+#[doc(hidden)]
+pub use real::macros;
 pub use real::{join, main, pin, select, sync, task_local, test, try_join};
 pub use task::spawn;
 pub use uvio::{self, fs, process, signal};

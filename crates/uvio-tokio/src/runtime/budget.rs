@@ -29,10 +29,27 @@ pub(super) fn inside<T>(tokio: &real::runtime::Handle, run: impl FnOnce() -> T) 
 #[inline]
 pub(super) fn with_whole<T>(poll: impl FnOnce() -> T) -> T {
     without(|| {
-        drop(WHOLE.take().map(ManuallyDrop::into_inner));
-        keep_current();
+        refill();
         poll()
     })
+}
+
+/// Puts the budget back after `run`, which lifts it.
+pub(super) fn preserved<T>(run: impl FnOnce() -> T) -> T {
+    let earlier = poll_proceed(&mut Context::from_waker(Waker::noop()));
+    // A budget that is spent gives no guard.
+    let _restore = scopeguard::guard(earlier, |earlier| {
+        if earlier.is_pending() {
+            refill();
+        }
+    });
+    run()
+}
+
+#[inline]
+fn refill() {
+    drop(WHOLE.take().map(ManuallyDrop::into_inner));
+    keep_current();
 }
 
 #[inline]

@@ -29,6 +29,8 @@ fn serve(station: &Rc<Station>, on_hosting: impl FnOnce()) {
     budget::inside(station.runtime.real(), || {
         station::as_current(Some(station.clone()), || {
             station.host();
+            // One turn, so that a worker that never gets a task still parks.
+            station.event_loop.call_soon(|| {});
             on_hosting();
             while station.is_host() && !station.runtime.is_closed() {
                 if let Err(error) = station.event_loop.run_forever() {
@@ -50,12 +52,13 @@ pub(crate) fn block_in_place<T>(blocking: impl FnOnce() -> T) -> T {
     };
     assert!(
         station.runtime.is_multi_thread() || !station.is_open(),
-        "can call blocking only when running on the multi-threaded runtime"
+        "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`"
     );
-    real::task::block_in_place(|| {
+    let off_loop = || {
         let _until_return = station.is_host().then(|| call_relief(&station));
         uvio::task::outside_loop(|| station::as_current(None, blocking))
-    })
+    };
+    budget::preserved(|| real::task::block_in_place(off_loop))
 }
 
 /// The relief stays away if the returned sender is dropped in time.

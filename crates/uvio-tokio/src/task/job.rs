@@ -5,6 +5,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use scopeguard::ScopeGuard;
 use uvio::thread::RemoteFuture;
 use uvio::{RemoteTask, TaskId};
 
@@ -77,11 +78,31 @@ pub(crate) struct Job<F: ?Sized> {
 
 pub(crate) type SendJob = Job<dyn Future<Output = ()> + Send>;
 
-impl<F: Future> Job<RemoteFuture<F>> {
+pin_project_lite::pin_project! {
+    /// Drops a future that panics during the unwinding, so that its destructors can tell.
+    pub(crate) struct Unwinding<F> {
+        #[pin]
+        future: Option<F>,
+    }
+}
+
+impl<F: Future> Future for Unwinding<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let mut future = scopeguard::guard(self.project().future, |mut future| future.set(None));
+        let poll = future.as_mut().as_pin_mut().map_or(Poll::Pending, |future| future.poll(cx));
+        ScopeGuard::into_inner(future);
+        poll
+    }
+}
+
+impl<F: Future> Job<RemoteFuture<Unwinding<F>>> {
     #[inline]
     #[track_caller]
     pub(crate) fn new(future: F) -> (Self, JoinHandle<F::Output>) {
-        let (future, task) = RemoteTask::pair(future);
+        let (future, task) = RemoteTask::pair(Unwinding { future: Some(future) });
         let id = Id::new(future.id());
         (Self { id, home: None, future: Some(Box::pin(future)) }, JoinHandle(task.quiet()))
     }

@@ -1,14 +1,14 @@
 //! Handles to a task.
 
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use uvio::RemoteTask;
 use uvio::thread::Canceller;
 
-use super::{Id, JoinError};
+use super::{Id, JoinError, running_as};
 use crate::runtime::station;
 
 /// Awaits a task's output. Dropping it detaches the task, which keeps running.
@@ -61,6 +61,16 @@ impl<T> Future for JoinHandle<T> {
         let result = ready!(Pin::new(&mut self.0).poll(cx));
         station::with_current(|station| station.map(|station| station.note_join(self.id())));
         Poll::Ready(result.map_err(JoinError::new))
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    /// An output that nobody took is dropped as part of its task, so its panic goes no further.
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(result) = self.0.try_take() {
+            _ = catch_unwind(AssertUnwindSafe(|| running_as(Some(self.id()), || drop(result))));
+        }
     }
 }
 

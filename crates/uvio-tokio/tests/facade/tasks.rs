@@ -30,6 +30,15 @@ fn a_loop_on_a_ready_channel_starves_nothing() {
 }
 
 #[apply(on_both_loops!)]
+#[tokio::main]
+async fn the_budget_outlasts_block_in_place() {
+    task::block_in_place(|| {});
+    assert!(spin_on_a_ready_channel().now_or_never().is_none());
+    task::block_in_place(|| {});
+    assert!(spin_on_a_ready_channel().now_or_never().is_none());
+}
+
+#[apply(on_both_loops!)]
 #[tokio::main(flavor = "current_thread")]
 async fn each_poll_has_a_budget_of_its_own() {
     fn ready_in_a_row() -> usize {
