@@ -63,19 +63,23 @@ pub(super) fn replace(handle: Option<Handle>) -> Option<Handle> {
 #[derive(Debug)]
 #[must_use = "the runtime is current only until this is dropped"]
 pub struct EnterGuard<'a> {
-    outer: Option<Handle>,
+    _outer: Outer,
     _tokio: real::runtime::EnterGuard<'a>,
 }
 
 impl<'a> EnterGuard<'a> {
     pub(super) fn new(handle: &'a Handle) -> Self {
-        Self { _tokio: handle.real().enter(), outer: replace(Some(handle.clone())) }
+        Self { _tokio: handle.real().enter(), _outer: Outer(replace(Some(handle.clone()))) }
     }
 }
 
-impl Drop for EnterGuard<'_> {
+/// A type of its own with no lifetime, so that a runtime may be dropped before its guard.
+#[derive(Debug)]
+struct Outer(Option<Handle>);
+
+impl Drop for Outer {
     fn drop(&mut self) {
-        replace(self.outer.take());
+        replace(self.0.take());
     }
 }
 

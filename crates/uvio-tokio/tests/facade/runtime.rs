@@ -118,6 +118,9 @@ fn enter_nests_and_ends() {
     assert!(Handle::try_current().unwrap_err().is_missing_context());
     assert!(catch_unwind(|| tokio::spawn(async {})).is_err());
     outer.block_on(task).unwrap();
+
+    let _outlives_its_runtime = outer.enter();
+    outer.shutdown_background();
 }
 
 #[apply(on_both_loops!)]
