@@ -4,12 +4,13 @@
 #[path = "../../../tests/behaviour/support/every_loop.rs"]
 mod every_loop;
 
-#[expect(dead_code, reason = "no test here is skipped")]
+#[allow(dead_code, reason = "only the behaviour tests use all of it")]
 #[path = "../../../tests/behaviour/support/harness.rs"]
 pub mod harness;
+#[allow(dead_code, reason = "only the behaviour tests use all of it")]
 #[path = "../../../tests/behaviour/support/leaks.rs"]
 pub mod leaks;
-#[expect(dead_code, reason = "only the exceptions are of use here")]
+#[allow(dead_code, reason = "only the behaviour tests use all of it")]
 #[path = "../../../tests/behaviour/support/probes.rs"]
 pub mod probes;
 #[path = "../../../tests/behaviour/support/variant.rs"]
