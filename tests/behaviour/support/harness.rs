@@ -10,7 +10,11 @@ use std::{env, thread};
 
 use super::{leaks, ms, variant};
 
-pub(super) const WATCHDOG: Duration = Duration::from_secs(60);
+/// How long a test may take: a minute, or `UVIO_TEST_SECONDS` under a tool that slows it down.
+pub(super) fn watchdog() -> Duration {
+    let seconds = env::var("UVIO_TEST_SECONDS").map(|it| it.parse().expect("a number of seconds"));
+    Duration::from_secs(seconds.unwrap_or(60))
+}
 
 // The child's verdicts. Zero is none of them: that is how a run that matched no test ends.
 const PASSED: i32 = 80;
@@ -24,7 +28,7 @@ pub fn isolate(path: &str, variant: &str, body: fn()) {
         process::exit(if passed { PASSED } else { PANICKED });
     }
     let (_crate, test) = path.split_once("::").expect("a path starts with its crate");
-    if let Err(failure) = run_child(test, variant, WATCHDOG) {
+    if let Err(failure) = run_child(test, variant, watchdog()) {
         panic!("{failure}");
     }
 }

@@ -22,7 +22,9 @@ fn a_use_after_free_inside_libuv_fails_the_test() {
     unsafe extern "C" {
         fn uv_is_active(handle: *const c_void) -> c_int;
     }
-    let freed = black_box(vec![0_u64; 64]).as_ptr();
+    let handle = vec![0_u64; 64];
+    let freed = black_box(handle.as_ptr());
+    drop(handle);
     // SAFETY: none. The sanitizer ends the process before the read.
     unsafe { uv_is_active(freed.cast()) };
 }

@@ -5,7 +5,7 @@
 use std::process::{self, Command};
 use std::{env, mem, panic, ptr, thread};
 
-use super::harness::{PANICKED, WATCHDOG};
+use super::harness::{PANICKED, watchdog};
 use super::variant;
 
 /// Holds the closure's distance from [`anchor`], which is the same in every run of this binary.
@@ -44,7 +44,7 @@ fn take_over_if_subprocess() {
     }
     // Sooner than the test's own watchdog, so that the test can report it.
     thread::spawn(|| {
-        thread::sleep(WATCHDOG * 3 / 4);
+        thread::sleep(watchdog() * 3 / 4);
         process::abort();
     });
     if variant::current().is_some() {

@@ -6,7 +6,7 @@ use std::net::UdpSocket;
 use std::process::{self, Stdio};
 use std::{mem, thread};
 
-use super::harness::{WATCHDOG, run_child};
+use super::harness::{run_child, watchdog};
 use super::{DropCounter, live_bytes, ms, skip_on, subprocess, variant, warm_up};
 
 fn socket() -> UdpSocket {
@@ -57,14 +57,14 @@ fn a_leaked_libuv_handle_fails_the_test() {
 
 #[test]
 fn a_child_that_runs_no_test_fails() {
-    let failure = run_child("no_such_test", "default", WATCHDOG).unwrap_err();
+    let failure = run_child("no_such_test", "default", watchdog()).unwrap_err();
     assert!(failure.contains("ran no test"), "{failure}");
 }
 
 #[test]
 fn the_watchdog_ends_a_hang() {
     if super::variant::current().is_some() {
-        thread::sleep(WATCHDOG);
+        thread::sleep(watchdog());
         return;
     }
     let test = "support::tests::the_watchdog_ends_a_hang";
