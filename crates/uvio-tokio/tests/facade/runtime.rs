@@ -95,7 +95,7 @@ fn tasks_follow_block_on_from_thread_to_thread() {
         ask_alone();
         thread::scope(|scope| drop(scope.spawn(ask_alone)));
     }
-    thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| (0..20).map(|_| ask()).count())));
+    thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| (0..20).for_each(|_| _ = ask()))));
 }
 
 #[apply(on_both_loops!)]
