@@ -86,7 +86,12 @@ impl Hold {
     pub(super) fn release(&self) {
         self.push();
         self.state.lock().socket = None;
-        HOLDS.lock().remove(self.key);
+        let mut holds = HOLDS.lock();
+        holds.remove(self.key);
+        if holds.is_empty() {
+            // No loop owns the table, so nothing else would give back the memory of its peak.
+            *holds = Slab::new();
+        }
     }
 }
 
