@@ -250,6 +250,8 @@ async fn an_always_ready_socket_starves_no_timer() -> io::Result<()> {
             counted.update(|ticks| ticks + 1);
         }
     });
+    // Its first sleep must begin before the timeout does, however long this thread is held up.
+    yield_now().await;
     for by_readiness in [false, true] {
         let (mut stream, mut peer) = pair_with_std()?;
         // The reader feeds itself, so that it never finds the socket empty.
