@@ -40,6 +40,17 @@ impl Descriptor {
         Arc::try_unwrap(self.0).or_else(|shared| shared.try_clone())
     }
 
+    /// Refuses storage with the error that epoll gives. Other selectors would call it always ready.
+    #[cfg(unix)]
+    pub(super) fn refuse_files(&self) -> io::Result<()> {
+        use rustix::fs::FileType::{self, BlockDevice, Directory, RegularFile};
+
+        match FileType::from_raw_mode(rustix::fs::fstat(self)?.st_mode) {
+            RegularFile | Directory | BlockDevice => Err(rustix::io::Errno::PERM.into()),
+            _ => Ok(()),
+        }
+    }
+
     /// A clone in the form that the libuv wrapper takes.
     #[cfg(uv_loop)]
     pub(crate) fn share(&self) -> Arc<OwnedDescriptor> {

@@ -89,16 +89,22 @@ impl Ready {
     /// What the result of `poll(2)` means to someone with this `interest`.
     fn from_poll(found: PollFlags, interest: Interest) -> Self {
         let (reads, writes) = (interest.is_readable(), interest.is_writable());
+        // Apple's `poll` cannot tell for most devices, so there only the next call can.
+        let unknown = found.contains(PollFlags::NVAL);
+        let found = if unknown { PollFlags::IN | PollFlags::OUT } else { found };
         let (failed, hung_up) = (found.contains(PollFlags::ERR), found.contains(PollFlags::HUP));
+        let has_room = found.intersects(PollFlags::OUT);
         // Whoever did not ask about errors meets this one in the next call, which will not block.
         let next_call_fails = failed && !interest.is_error();
         // A hang-up is final, so it also ends a wait for urgent data or an error.
         let hears_of_end = reads || !writes;
+        // Windows also calls it a hang-up when the peer has only stopped writing.
+        let writes_ended = hung_up && cfg!(unix) || failed && (hung_up || has_room);
         let states = [
             (Self::READABLE, reads && (found.intersects(PollFlags::IN) || next_call_fails)),
-            (Self::WRITABLE, writes && (found.intersects(PollFlags::OUT) || next_call_fails)),
+            (Self::WRITABLE, writes && (has_room || next_call_fails)),
             (Self::READ_CLOSED, hears_of_end && (hung_up || found.intersects(PEER_CLOSED))),
-            (Self::WRITE_CLOSED, writes && (hung_up || failed && found.intersects(PollFlags::OUT))),
+            (Self::WRITE_CLOSED, writes && writes_ended),
             (Self::URGENT, found.contains(PollFlags::PRI) && interest != Interest::ERROR),
             (Self::ERROR, failed && interest.is_error()),
         ];
@@ -161,7 +167,9 @@ impl Source {
         let mut polled = [PollFd::new(self.descriptor(), asked)];
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&Timespec::default())))?;
         let found = polled[0].revents();
-        Ok((!found.is_empty()).then(|| Ready::from_poll(found, interest)))
+        // On Windows the end of the peer's stream is reported unasked, and is no news to a writer.
+        let is_news = |ready: &Ready| cfg!(unix) || !ready.is_empty();
+        Ok((!found.is_empty()).then(|| Ready::from_poll(found, interest)).filter(is_news))
     }
 }
 

@@ -143,7 +143,12 @@ impl<S: Stream> Patient<S> {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                 result => return result,
             }
-            rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.0, flags)], None))?;
+            let mut polled = [PollFd::new(&self.0, flags)];
+            rustix::io::retry_on_intr(|| poll(&mut polled, None))?;
+            // Apple's `poll` does not wait for every terminal.
+            if polled[0].revents().contains(PollFlags::NVAL) {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
         }
     }
 

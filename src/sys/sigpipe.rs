@@ -10,6 +10,14 @@ thread_local! {
     static GUARDS: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Keeps a socket from raising SIGPIPE, on the systems where no flag or mask can.
+#[cfg_attr(not(target_vendor = "apple"), expect(unused_variables))]
+pub(crate) fn opt_out(socket: socket2::SockRef<'_>) {
+    // This fails only on a connection that has ended, and then the option is inherited or moot.
+    #[cfg(target_vendor = "apple")]
+    let _ = socket.set_nosigpipe(true);
+}
+
 /// Keeps SIGPIPE blocked on this thread while a write is under way.
 pub(crate) struct Blocked(PhantomData<*const ()>);
 

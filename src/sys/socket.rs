@@ -33,11 +33,14 @@ pub(crate) fn pair(kind: Type) -> io::Result<(Socket, Socket)> {
 /// Sets up a socket that was made elsewhere.
 pub(crate) fn adopt(socket: impl Into<Socket>) -> io::Result<Socket> {
     let socket = socket.into();
-    socket.set_nonblocking(true)?;
-    // This fails only on a connection that has ended, and then the option is inherited or moot.
-    #[cfg(target_vendor = "apple")]
-    let _ = socket.set_nosigpipe(true);
-    Ok(socket)
+    set_up(&socket).map(|()| socket)
+}
+
+/// [`adopt`], in place.
+pub(crate) fn set_up(socket: &Socket) -> io::Result<()> {
+    #[cfg(unix)]
+    super::sigpipe::opt_out(socket.into());
+    socket.set_nonblocking(true)
 }
 
 /// Takes the next connection, passing over any that ended while it was queued.
@@ -49,6 +52,9 @@ pub(crate) fn accept(listener: SockRef<'_>) -> io::Result<(Socket, SockAddr)> {
         let accepted = listener.accept().and_then(|(socket, peer)| Ok((adopt(socket)?, peer)));
         match accepted {
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // Apple's systems hand such a connection over, with no address.
+            #[cfg(target_vendor = "apple")]
+            Ok((_, peer)) if peer.len() == 0 && !listener.local_addr()?.is_unix() => {}
             accepted => return accepted,
         }
     }

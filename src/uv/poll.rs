@@ -18,7 +18,7 @@ bitflags::bitflags! {
         const READABLE = ffi::uv_poll_event_UV_READABLE as u8;
         /// A write would not block.
         const WRITABLE = ffi::uv_poll_event_UV_WRITABLE as u8;
-        /// The peer has stopped writing.
+        /// The peer has stopped writing. On kqueue it comes only along with `READABLE`.
         const DISCONNECT = ffi::uv_poll_event_UV_DISCONNECT as u8;
         /// Urgent data has arrived.
         const PRIORITIZED = ffi::uv_poll_event_UV_PRIORITIZED as u8;

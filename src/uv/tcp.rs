@@ -93,8 +93,7 @@ impl Tcp {
     /// Gives libuv a descriptor that is known to be a stream socket.
     pub(super) fn adopt(core: &Rc<Core>, socket: OwnedFd) -> io::Result<Self> {
         let socket = above_stdio(socket)?;
-        #[cfg(target_vendor = "apple")]
-        SockRef::from(&socket).set_nosigpipe(true)?;
+        sigpipe::opt_out(SockRef::from(&socket));
         let state = State { connected: Cell::new(true), refusal: Cell::new(None) };
         // SAFETY: this is the init function of a TCP handle (rules 1 and 2).
         let handle = unsafe { Handle::new(core, state, |uv, raw| internals::tcp_init(uv, raw))? };

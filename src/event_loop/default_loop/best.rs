@@ -52,7 +52,7 @@ impl Best {
         mut wanted: Events,
     ) -> io::Result<()> {
         // A read stops short at an urgent mark, so the reader must hear of one.
-        if cfg!(target_os = "linux") && kind != Kind::Other && wanted.contains(Events::READ) {
+        if cfg!(linux_fast) && kind != Kind::Other && wanted.contains(Events::READ) {
             wanted |= Events::PRIORITY;
         }
         let Some(interest) = to_interest(wanted)? else { return Ok(()) };
@@ -64,7 +64,7 @@ impl Best {
             return Ok(());
         }
         #[cfg(all(unix, not(target_os = "linux")))]
-        super::watches::refuse_files(descriptor)?;
+        descriptor.refuse_files()?;
         watches.insert(token, descriptor, wanted, || {
             let mut source = Source::new(descriptor.clone());
             poll.registry().register(&mut source, mio::Token(token), interest)?;
@@ -155,6 +155,9 @@ fn to_events(event: &mio::event::Event) -> Events {
     events.set(Events::READ, event.is_readable() || event.is_read_closed());
     events.set(Events::WRITE, event.is_writable());
     events.set(Events::PRIORITY, event.is_priority());
-    events.set(Events::BOUNDARY, event.is_read_closed() || event.is_priority());
+    // On kqueue mio does not tell of an urgent mark, so one may lie in any data.
+    let may_be_marked =
+        if cfg!(all(unix, not(linux_fast))) { event.is_readable() } else { event.is_priority() };
+    events.set(Events::BOUNDARY, event.is_read_closed() || may_be_marked);
     events
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::watches::{Watches, refuse_files};
+use super::watches::Watches;
 use super::{Backend, Interrupt};
 use crate::event_loop::{Descriptor, Driver, Events, Kind, Token};
 use crate::sys::select;
@@ -28,6 +28,7 @@ pub(super) enum Call {
 impl Call {
     fn admit(self, fd: BorrowedFd<'_>) -> io::Result<()> {
         match self {
+            Self::Poll if cfg!(target_vendor = "apple") => check_pollable(fd),
             Self::Poll => Ok(()),
             Self::Select => select::check_limit(fd),
         }
@@ -100,7 +101,7 @@ impl Backend for Level {
             return Ok(());
         }
         if kind != Kind::TcpStream {
-            refuse_files(descriptor)?;
+            descriptor.refuse_files()?;
         }
         self.call.admit(descriptor.as_fd())?;
         watches.insert(token, descriptor, interest, || Ok(descriptor.clone()))
@@ -142,6 +143,17 @@ fn poll(set: &mut [(BorrowedFd<'_>, Events)], timeout: Option<&Timespec>) -> io:
                 .map(|&(event, _)| event)
                 .collect()
         };
+    }
+    Ok(())
+}
+
+/// Apple's `poll` calls most devices invalid, at once and every time, so a wait on one would spin.
+fn check_pollable(fd: BorrowedFd<'_>) -> io::Result<()> {
+    let mut fds = [PollFd::from_borrowed_fd(fd, PollFlags::IN)];
+    rustix::io::retry_on_intr(|| rustix::event::poll(&mut fds, Some(&Timespec::default())))?;
+    if fds[0].revents().contains(PollFlags::NVAL) {
+        let message = "this system's poll cannot watch the device; use Selector::Select";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, message));
     }
     Ok(())
 }

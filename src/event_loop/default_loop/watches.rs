@@ -1,4 +1,4 @@
-//! What a selector watches, and what every selector refuses to.
+//! What a selector watches.
 
 use std::collections::HashSet;
 use std::io;
@@ -78,16 +78,5 @@ impl<S> Watches<S> {
         if let Some(watch) = self.get_mut(token) {
             watch.armed -= reported;
         }
-    }
-}
-
-/// Refuses storage with the error that epoll gives. Other selectors would call it always ready.
-#[cfg(unix)]
-pub(super) fn refuse_files(descriptor: &Descriptor) -> io::Result<()> {
-    use rustix::fs::FileType::{self, BlockDevice, Directory, RegularFile};
-
-    match FileType::from_raw_mode(rustix::fs::fstat(descriptor)?.st_mode) {
-        RegularFile | Directory | BlockDevice => Err(rustix::io::Errno::PERM.into()),
-        _ => Ok(()),
     }
 }

@@ -112,6 +112,10 @@ impl EventLoop for UvLoop {
             let message = format!("token {token} is past the uv loop's limit of {TOKEN_LIMIT}");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
+        // On kqueue libuv refuses files with another error, and takes block devices.
+        if cfg!(not(target_os = "linux")) && kind == Kind::Other {
+            descriptor.refuse_files()?;
+        }
         let mut watch = Watch::new(self, token, descriptor.share(), kind)?;
         watch.add(self, token, interest)?;
         if watches.len() <= token {

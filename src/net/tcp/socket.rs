@@ -57,9 +57,10 @@ impl TcpSocket {
     /// Takes over a socket that is not connected, such as one from `socket2`, and puts it in
     /// non-blocking mode.
     pub fn from_std_stream(std_stream: std::net::TcpStream) -> Self {
+        let socket = std_stream.into();
         // An open socket does not refuse this.
-        let _ = std_stream.set_nonblocking(true);
-        Self { socket: std_stream.into() }
+        let _ = sys::socket::set_up(&socket);
+        Self { socket }
     }
 
     /// Gives the socket its local address.
