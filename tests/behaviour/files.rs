@@ -8,7 +8,7 @@ use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, FutureExt};
 use tempfile::TempDir;
 use uvio::fs::{self, File};
 
-use crate::support::{ms, numbered_bytes};
+use crate::support::{ms, numbered_bytes, wine};
 
 /// A path in a new folder, which lasts as long as the first value.
 fn scratch() -> (TempDir, PathBuf) {
@@ -42,13 +42,15 @@ async fn paths_are_written_copied_renamed_and_removed() -> io::Result<()> {
     fs::write(&path, String::from("owned")).await?;
     assert_eq!(fs::create_dir(&nested).await.unwrap_err().kind(), ErrorKind::NotFound);
     fs::DirBuilder::new().recursive(true).create(&nested).await?;
-    assert_eq!(fs::copy(&path, nested.join("copy")).await?, 5);
+    let copied = fs::copy(&path, nested.join("copy")).await?;
     fs::rename(&path, &moved).await?;
     assert_eq!((fs::try_exists(&path).await?, fs::metadata(&moved).await?.len()), (false, 5));
     assert_eq!(fs::read_to_string(nested.join("copy")).await?, "owned");
     assert_eq!(File::create_new(&moved).await.unwrap_err().kind(), ErrorKind::AlreadyExists);
     fs::remove_dir_all(&nested).await?;
     assert_eq!(File::open(&moved).await.unwrap_err().kind(), ErrorKind::NotFound);
+    wine::skip(wine::COPY);
+    assert_eq!(copied, 5);
     Ok(())
 }
 

@@ -41,3 +41,5 @@ mod task_locals;
 mod threads;
 mod timers;
 mod waiting;
+#[cfg(windows)]
+mod windows;

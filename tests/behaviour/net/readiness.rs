@@ -27,7 +27,8 @@ async fn ready_tells_each_stage_of_a_connection() -> io::Result<()> {
     assert_eq!(server.ready(Interest::WRITABLE).await?, Ready::WRITABLE);
 
     server.close().await?;
-    assert!(server.ready(BOTH).await?.is_write_closed());
+    // Windows does not tell a socket of its own shutdown.
+    assert!(server.ready(BOTH).await?.is_write_closed() || cfg!(windows));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use uvio::net::UdpSocket;
 use uvio::wait_for;
 
 use super::*;
-use crate::support::ms;
+use crate::support::{ms, wine};
 
 async fn connected() -> io::Result<(UdpSocket, UdpSocket)> {
     let (left, right) = (UdpSocket::bind(ANY_PORT).await?, UdpSocket::bind(ANY_PORT).await?);
@@ -56,6 +56,7 @@ async fn empty_oversized_and_refused_datagrams_leave_the_socket_working() -> io:
     let oversized = left.send(&vec![0; 70_000]).await.unwrap_err();
     assert_eq!(oversized.raw_os_error(), Some(rustix::io::Errno::MSGSIZE.raw_os_error()));
 
+    wine::skip(wine::REFUSAL);
     // Connected to itself, the peer refuses `left` as a closed port would.
     right.connect(right.local_addr()?).await?;
     for _ in 0..2 {

@@ -50,6 +50,7 @@ async fn empty_and_unanswerable_datagrams_leave_the_endpoint_working() -> io::Re
 
 #[apply(on_every_loop!)]
 async fn a_connected_endpoint_hears_that_its_peer_has_gone() -> io::Result<()> {
+    wine::skip(wine::REFUSAL);
     let (socket, peer) = (UdpSocket::bind(ANY_PORT).await?, UdpSocket::bind(ANY_PORT).await?);
     socket.connect(peer.local_addr()?).await?;
     // The peer keeps its port, but takes datagrams only from itself.

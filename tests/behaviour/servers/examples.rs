@@ -14,6 +14,7 @@ mod proxy;
 mod static_files;
 
 use std::fs;
+#[cfg(unix)]
 use std::process::Command;
 
 use uvio::{Server, open_connection};
@@ -80,7 +81,7 @@ async fn the_file_server_stays_inside_its_directory() -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(feature = "tls")]
+#[cfg(all(unix, feature = "tls"))]
 #[apply(on_every_loop!)]
 async fn curl_fetches_a_file_over_tls() -> io::Result<()> {
     let (identity, directory) = (super::tls::Identity::new(), tempfile::tempdir()?);
@@ -102,6 +103,7 @@ async fn curl_fetches_a_file_over_tls() -> io::Result<()> {
     server.shutdown(LONG).await
 }
 
+#[cfg(unix)]
 const ASYNCIO_CLIENT: &str = "
 import asyncio, os, sys
 
@@ -121,6 +123,7 @@ async def main():
 asyncio.run(main())
 ";
 
+#[cfg(unix)]
 #[apply(on_every_loop!)]
 async fn pythons_asyncio_uses_the_echo_server() -> io::Result<()> {
     let server = echo_protocol::serve(listener().await);

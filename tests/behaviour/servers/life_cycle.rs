@@ -127,6 +127,7 @@ fn the_deadline_of_a_shutdown_also_bounds_the_end_of_run() -> io::Result<()> {
     })?;
     assert!((ms(50)..Duration::from_secs(25)).contains(&start.elapsed()));
     exceptions.assert_only("not delivered");
+    wine::skip(wine::RESET);
     let cut_short = io::copy(&mut stalled, &mut io::sink()).unwrap_err();
     assert_eq!(cut_short.kind(), ErrorKind::ConnectionReset);
     Ok(())

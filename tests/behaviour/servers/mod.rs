@@ -21,7 +21,7 @@ use uvio::net::{TcpListener, TcpStream};
 use uvio::server::Listener;
 use uvio::{Protocol, StreamReader, StreamWriter, Transport};
 
-use crate::support::ms;
+use crate::support::{ms, wine};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 const MIB: usize = 1 << 20;
@@ -136,6 +136,7 @@ fn ignoring() -> impl Protocol {
 }
 
 /// Runs a program to its end while the loop goes on serving.
+#[cfg(any(unix, feature = "tls"))]
 async fn run_program(mut command: std::process::Command) -> std::process::Output {
     let name = command.get_program().to_owned();
     let running = thread::spawn(move || command.output());

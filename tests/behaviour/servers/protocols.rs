@@ -174,6 +174,7 @@ fn output_that_cannot_be_delivered_is_reported() -> io::Result<()> {
         })??;
         if waits { event_loop.shutdown() } else { event_loop.close() }?;
         exceptions.assert_only(reason);
+        wine::skip(wine::RESET);
         assert!(read_slowly(peer.join().unwrap()).is_err(), "a part passed for the whole");
     }
     Ok(())
@@ -203,6 +204,7 @@ async fn abort_discards_the_queue_even_while_closing() -> io::Result<()> {
     assert!(transport.flush().await.is_err());
     transport.wait_closed().await?;
     assert_eq!(log.entries(), ["made", "lost None"]);
+    wine::skip(wine::RESET);
     assert_eq!(read_all(peer).await.unwrap_err().kind(), ErrorKind::ConnectionReset);
     Ok(())
 }

@@ -37,9 +37,13 @@ pub fn isolate(path: &str, variant: &str, body: fn()) {
 pub fn skip_on(name: &str, reason: &str) {
     assert!(variant::ALL.contains(&name), "{name:?} is none of {:?}", variant::ALL);
     if variant::variant() == name {
-        println!("\n{reason}");
-        process::exit(SKIPPED);
+        skip(reason);
     }
+}
+
+pub(super) fn skip(reason: &str) {
+    println!("\n{reason}");
+    process::exit(SKIPPED);
 }
 
 /// Runs an async test, and fails it on an exception that it has no handler of its own for.

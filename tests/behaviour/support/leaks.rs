@@ -74,6 +74,7 @@ fn open_descriptors() -> BTreeMap<u32, String> {
 }
 
 /// Each open socket. Windows has no list of them, but its handles are small multiples of four.
+/// Each question is slow under Wine, so only the first 255 are asked.
 #[cfg(windows)]
 #[allow(unsafe_code)]
 fn open_descriptors() -> BTreeMap<u32, String> {
@@ -84,5 +85,5 @@ fn open_descriptors() -> BTreeMap<u32, String> {
         let socket = unsafe { BorrowedSocket::borrow_raw(handle.into()) };
         Some((handle, format!("{:?}", socket2::SockRef::from(&socket).r#type().ok()?)))
     };
-    (4..1 << 14).step_by(4).filter_map(describe).collect()
+    (4..1 << 10).step_by(4).filter_map(describe).collect()
 }

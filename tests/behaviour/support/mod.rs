@@ -26,6 +26,7 @@ mod sanitizer;
 mod subprocess;
 mod tests;
 mod variant;
+pub mod wine;
 
 use std::time::Duration;
 
