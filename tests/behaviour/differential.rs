@@ -287,7 +287,9 @@ fn trace_of(program: &[Step], event_loop: Loop) -> Vec<String> {
 fn random_programs_leave_the_same_trace() {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if env::var_os("PROPTEST_CASES").is_none() {
-        (config.cases, config.rng_seed) = (64, RngSeed::Fixed(1));
+        // Windows has one loop, which is only compared with itself.
+        let cases = if cfg!(windows) { 4 } else { 64 };
+        (config.cases, config.rng_seed) = (cases, RngSeed::Fixed(1));
     }
     let events = Cell::new(0);
     let result = TestRunner::new(config).run(&programs(), |program| {
