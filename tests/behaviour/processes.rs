@@ -123,6 +123,8 @@ async fn a_child_that_the_system_reaps_is_an_error_not_a_hang() {
     set_disposition(libc::SIGCHLD, libc::SIG_IGN);
     let error = shell("sleep 0.02").kill_on_drop(true).status().await.unwrap_err();
     assert_eq!(error.raw_os_error(), Some(libc::ECHILD));
+    // The leak checker waits for a child of its own at exit.
+    set_disposition(libc::SIGCHLD, libc::SIG_DFL);
 }
 
 #[apply(on_every_loop!)]
