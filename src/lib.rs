@@ -1,4 +1,38 @@
 //! One async API on a pure-Rust event loop or on libuv, swapped by a policy.
+//!
+//! ```
+//! # #[cfg(all(unix, feature = "uv"))]
+//! uvio::set_event_loop_policy(uvio::UvPolicy); // the only line that names a loop
+//! uvio::run(async {
+//!     let task = uvio::create_task(async { 1 + 1 });
+//!     uvio::sleep(std::time::Duration::from_millis(10)).await;
+//!     assert_eq!(task.await.unwrap(), 2);
+//! });
+//! ```
+//!
+//! Loops and tasks take asyncio's names. [`net`], [`time`], [`fs`], [`process`] and [`signal`] take
+//! tokio's.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Run a program | [`run`], [`Runner`], [`Loop`] |
+//! | Choose a loop, or write one | [`set_event_loop_policy`], [`EventLoop`] |
+//! | Run things at once | [`create_task`], [`gather`], [`TaskGroup`], [`sync`] |
+//! | Work with threads | [`to_thread`], [`LoopHandle`] |
+//! | Serve or connect | [`start_server`], [`create_server`], [`TcpStream`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `uv` (default) | The libuv loop, on Unix. Building it needs a C compiler and libclang |
+//! | `tls` | TLS through rustls |
+//! | `tokio`, `hyper` | Their I/O traits on every stream, and hyper's executor and timer |
+//! | `http` | A server for axum and other tower services, and a client |
+//! | `tokio-context` | A real tokio runtime beside [`run`], for dependencies that call tokio |
+//! | `axum` | Our listeners for `axum::serve` |
+//! | `quinn` | A runtime for quinn |
+//! | `tracing` | Exceptions, spawns and polls as `tracing` events |
 
 #[cfg(uv_loop)]
 pub mod compare;
@@ -9,6 +43,8 @@ pub mod fs;
 pub mod io;
 mod lock;
 mod macros;
+#[cfg(all(doctest, uv_loop, feature = "http", feature = "tls"))]
+mod manual;
 pub mod net;
 pub mod process;
 pub mod protocol;
