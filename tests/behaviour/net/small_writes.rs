@@ -66,6 +66,19 @@ async fn the_end_of_the_poll_pushes() -> io::Result<()> {
 }
 
 #[apply(on_every_loop!)]
+async fn the_expected_last_write_pushes_and_a_further_one_is_not_stranded() -> io::Result<()> {
+    let (mut stream, peer) = holding().await?;
+    stream.write_all(b"?").await?;
+    assert_eq!(unsent(&stream), 0);
+    stream.write_all(b"more").await?;
+    yield_now().await;
+    assert_eq!(unsent(&stream), 0);
+    drop(stream);
+    assert_eq!(read_all(peer), [WRITTEN, b"?more"].concat());
+    Ok(())
+}
+
+#[apply(on_every_loop!)]
 async fn a_panic_pushes() -> io::Result<()> {
     let (keep, kept) = std::sync::mpsc::channel();
     let task = uvio::create_task(async move {
@@ -142,8 +155,7 @@ fn an_exit_on_any_thread_delivers_what_was_held() -> io::Result<()> {
 
 #[apply(on_every_loop!)]
 async fn a_long_hold_is_the_last() -> io::Result<()> {
-    let (mut stream, _peer) = holding().await?;
-    stream.write_all(b"!").await?;
+    let (stream, _peer) = holding().await?;
     thread::sleep(ms(2));
     yield_now().await;
     assert!(!write_in_bursts(&stream).await?);

@@ -24,7 +24,11 @@ pub(in crate::net) struct Coalescer {
     is_enabled: AtomicBool,
     /// The low bits of the number of the poll that made the last burst.
     poll: AtomicU32,
-    has_several: AtomicBool,
+    /// The writes of the current burst, and of the one before.
+    writes: AtomicU8,
+    last_writes: AtomicU8,
+    /// Whether the one before that had as many.
+    is_regular: AtomicBool,
     streak: AtomicU8,
     hold: OnceLock<Arc<Hold>>,
 }
@@ -34,7 +38,9 @@ impl Coalescer {
         Self {
             is_enabled: enabled.into(),
             poll: ENDED.into(),
-            has_several: false.into(),
+            writes: 0.into(),
+            last_writes: 0.into(),
+            is_regular: false.into(),
             streak: 0.into(),
             hold: OnceLock::new(),
         }
@@ -56,11 +62,13 @@ impl Coalescer {
         if length > SMALL || !self.is_enabled.load(Relaxed) {
             return send(SEND);
         }
-        with_current(|scheduler| match scheduler {
-            Some(scheduler) if scheduler.tasks.current_poll().is_some_and(|it| self.count(it)) => {
-                self.hold.get_or_init(|| Hold::new(socket)).send(scheduler, send)
+        with_current(|scheduler| {
+            match scheduler.and_then(|it| Some((it, self.count(it.tasks.current_poll()?)?))) {
+                Some((scheduler, is_last)) => {
+                    self.hold.get_or_init(|| Hold::new(socket)).send(scheduler, is_last, send)
+                }
+                None => send(SEND),
             }
-            _ => send(SEND),
         })
     }
 
@@ -73,19 +81,22 @@ impl Coalescer {
         }
     }
 
-    /// Counts a small write, and says whether to hold it.
+    /// Counts a small write. If its burst is held, says whether this write should be its last.
     #[inline]
-    fn count(&self, poll: u64) -> bool {
-        let poll = poll as u32;
-        let continues = self.poll.load(Relaxed) == poll;
-        let mut streak = self.streak.load(Relaxed);
-        if !continues {
-            streak = if self.has_several.load(Relaxed) { streak.saturating_add(1) } else { 0 };
+    fn count(&self, poll: u64) -> Option<bool> {
+        let mut writes = self.writes.load(Relaxed);
+        if self.poll.load(Relaxed) != poll as u32 {
+            let streak = if writes > 1 { self.streak.load(Relaxed).saturating_add(1) } else { 0 };
             self.streak.store(streak, Relaxed);
-            self.poll.store(poll, Relaxed);
+            self.is_regular.store(self.last_writes.load(Relaxed) == writes, Relaxed);
+            self.last_writes.store(writes, Relaxed);
+            self.poll.store(poll as u32, Relaxed);
+            writes = 0;
         }
-        self.has_several.store(continues, Relaxed);
-        streak >= STREAK
+        writes = writes.saturating_add(1);
+        self.writes.store(writes, Relaxed);
+        (self.streak.load(Relaxed) >= STREAK)
+            .then(|| self.is_regular.load(Relaxed) && writes == self.last_writes.load(Relaxed))
     }
 }
 

@@ -36,6 +36,14 @@ struct State {
     held_since: Option<Instant>,
 }
 
+impl State {
+    fn end_hold(&mut self) {
+        if self.held_since.take().is_some_and(|since| since.elapsed() > LONGEST_HOLD) {
+            self.socket = None;
+        }
+    }
+}
+
 impl Hold {
     #[cold]
     pub(super) fn new(socket: &Descriptor) -> Arc<Self> {
@@ -49,9 +57,12 @@ impl Hold {
     }
 
     /// Sends under the lock, so that no write slips in behind the push of a thread that exits.
+    ///
+    /// A write that is expected to be its burst's last takes the packet along, which saves the push.
     pub(super) fn send(
         self: &Arc<Self>,
         scheduler: &Scheduler,
+        is_last: bool,
         send: impl FnOnce(SendFlags) -> io::Result<usize>,
     ) -> io::Result<usize> {
         let mut state = self.state.lock();
@@ -59,8 +70,11 @@ impl Hold {
             drop(state);
             return send(SEND);
         }
-        let count = send(SEND | SendFlags::MORE)?;
-        if state.held_since.is_none() {
+        let count = send(if is_last { SEND } else { SEND | SendFlags::MORE })?;
+        // An empty write pushes nothing.
+        if is_last && count > 0 {
+            state.end_hold();
+        } else if state.held_since.is_none() {
             state.held_since = Some(Instant::now());
             scheduler.after_poll(self.clone());
         }
@@ -69,17 +83,15 @@ impl Hold {
 
     pub(super) fn push(&self) {
         let mut state = self.state.lock();
-        let Some(held_for) = state.held_since.take().map(|since| since.elapsed()) else { return };
         // Clearing `TCP_CORK` pushes even if it was not set. If it is, the user pushes.
-        if let Some(socket) = &state.socket
+        if state.held_since.is_some()
+            && let Some(socket) = &state.socket
             && sockopt::tcp_cork(socket) != Ok(true)
         {
             // It fails only if the socket is not TCP, and then nothing was held.
             let _ = sockopt::set_tcp_cork(socket, false);
         }
-        if held_for > LONGEST_HOLD {
-            state.socket = None;
-        }
+        state.end_hold();
     }
 
     /// Pushes, and lets go of the socket so that it can close now.
