@@ -14,6 +14,8 @@ use crate::event_loop::{Driver, Events, Token};
 const SLICE: Duration = Duration::from_micros(100);
 /// Reading the clock costs as much as several polls, so up to this many may pass between readings.
 const POLLS_PER_READING: u64 = 64;
+/// Slots freed at once. A smaller burst is not worth a walk over the whole process's heap.
+const LARGE_BURST: usize = 100_000;
 
 /// Work that a resource puts off until the current poll of a task returns.
 pub(crate) trait AfterPoll {
@@ -48,7 +50,7 @@ impl Driver for Scheduler {
     }
 
     fn run_ready(&self) {
-        // A task that is dropped between turns may still be queued, and must not be run meanwhile.
+        // A task's destructor may run between turns, and no batch may start under it.
         let is_nested = self.pace.in_turn.get() || self.tasks.current_poll().is_some();
         if self.life.is_stopping() || self.is_closed() || is_nested {
             return;
@@ -140,8 +142,9 @@ impl Scheduler {
         self.set_busy(busy);
         if !busy {
             self.alarm.set(&*event_loop, self.next_deadline(), now);
-            self.tasks.trim();
-            self.timers.borrow_mut().trim();
+            if self.tasks.trim() + self.timers.borrow_mut().trim() >= LARGE_BURST {
+                crate::sys::heap::trim();
+            }
         }
     }
 

@@ -39,12 +39,10 @@ impl<T> Slots<T> {
 
     /// Stores what `make` returns for its slot. Panics rather than use a slot from `limit` up.
     #[inline]
-    pub(super) fn insert(&mut self, limit: u32, make: impl FnOnce(u32) -> T) -> u32 {
+    pub(super) fn insert(&mut self, limit: u32, make: impl FnOnce(u32) -> T) -> (u32, &mut T) {
         let slot = self.free.pop().unwrap_or_else(|| self.find_room(limit));
-        // The slot is empty, so there is nothing to drop.
-        std::mem::forget(self.entries[slot as usize].replace(make(slot)));
         self.len += 1;
-        slot
+        (slot, self.entries[slot as usize].insert(make(slot)))
     }
 
     #[cold]
@@ -61,23 +59,18 @@ impl<T> Slots<T> {
         end
     }
 
-    /// Empties a slot, which is not used again until it is [freed](Self::free).
     #[inline]
-    pub(super) fn take(&mut self, slot: u32) -> T {
+    pub(super) fn remove(&mut self, slot: u32) -> T {
+        if slot < self.draining_from { &mut self.free } else { &mut self.draining }.push(slot);
         self.len -= 1;
         self.entries[slot as usize].take().expect("the slot is in use")
     }
 
-    #[inline]
-    pub(super) fn free(&mut self, slot: u32) {
-        if slot < self.draining_from { &mut self.free } else { &mut self.draining }.push(slot);
-    }
-
-    /// Returns whether it shrank. Every empty slot must have been freed. The cost is amortised O(1).
-    pub(super) fn trim(&mut self) -> bool {
+    /// Returns how many slots it gave up. The cost is amortised O(1).
+    pub(super) fn trim(&mut self) -> usize {
         let capacity = self.entries.capacity();
         if capacity <= KEEP || self.len > capacity / 8 {
-            return false;
+            return 0;
         }
         if self.draining_from == u32::MAX {
             let from = (2 * self.len).max(1024) as u32;
@@ -90,14 +83,13 @@ impl<T> Slots<T> {
         {}
         let end = self.entries.len();
         if end > capacity / 2 {
-            return false;
+            return 0;
         }
         self.entries.shrink_to_fit();
         self.free.extend(self.draining.drain(..).filter(|&slot| (slot as usize) < end));
         (self.draining, self.draining_from) = (Vec::new(), u32::MAX);
         // Starts over, since the load may have fallen further since the draining began.
-        self.trim();
-        true
+        capacity - end + self.trim()
     }
 }
 
@@ -122,19 +114,19 @@ mod tests {
     use super::*;
 
     fn remove(slots: &mut Slots<u32>, slot: u32) {
-        assert_eq!(slots.take(slot), slot);
-        slots.free(slot);
+        assert_eq!(slots.remove(slot), slot);
     }
 
     #[test]
     fn an_entry_that_keeps_coming_back_does_not_pin_the_end() {
         let mut slots = Slots::default();
         for _burst in 0..2 {
-            let burst: Vec<_> = (0..100_000).map(|_| slots.insert(u32::MAX, |slot| slot)).collect();
+            let burst: Vec<_> =
+                (0..100_000).map(|_| slots.insert(u32::MAX, |slot| slot).0).collect();
             assert_eq!(slots.iter().count(), burst.len());
             burst.into_iter().for_each(|slot| remove(&mut slots, slot));
             for _ in 0..2 {
-                let ticker = slots.insert(u32::MAX, |slot| slot);
+                let (ticker, _) = slots.insert(u32::MAX, |slot| slot);
                 slots.trim();
                 remove(&mut slots, ticker);
             }
@@ -148,7 +140,7 @@ mod tests {
         let mut slots = Slots::default();
         (0..100_000).for_each(|_| _ = slots.insert(u32::MAX, |slot| slot));
         (0..100_000).filter(|&slot| slot != 90_000).for_each(|slot| remove(&mut slots, slot));
-        assert!(!slots.trim());
+        assert_eq!(slots.trim(), 0);
         (0..100_000).for_each(|_| _ = slots.insert(u32::MAX, |slot| slot));
         assert!(slots.iter().copied().eq(0..100_001));
     }

@@ -39,7 +39,7 @@ impl Permits {
         Acquire { permits: self, place: Place::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&self, mut count: usize) {
         while count > 0 && self.waiters.wake_one() {
             count -= 1;
@@ -66,7 +66,7 @@ pub(super) struct Acquire<'a> {
 impl Future for Acquire<'_> {
     type Output = bool;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<bool> {
         let Self { permits, place } = self.get_mut();
         if !place.is_taken() && (permits.available() > 0 || permits.is_closed()) {
@@ -78,7 +78,7 @@ impl Future for Acquire<'_> {
 }
 
 impl Drop for Acquire<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.permits.waiters.leave(&mut self.place) {
             self.permits.release(1);

@@ -60,7 +60,7 @@ impl Default for List {
 }
 
 impl List {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, waker: Waker) -> usize {
         let node = Node { state: State::Waiting(waker), previous: self.last, next: NOBODY };
         let index = self.nodes.insert(node);
@@ -101,7 +101,7 @@ impl Waiters {
     }
 
     /// Joins the end of the list at the first poll, and has left it once this is ready.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(&self, place: &mut Place, cx: &Context<'_>, wait: Wait) -> Poll<Woken> {
         match place.0 {
             None => {

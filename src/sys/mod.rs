@@ -12,6 +12,7 @@ pub(crate) mod descriptors;
 pub(crate) mod exit;
 #[cfg(windows)]
 pub(crate) mod handle;
+pub(crate) mod heap;
 pub(crate) mod mio_source;
 #[cfg(unix)]
 pub(crate) mod pipe;

@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
 
 use super::pool::Pool;
+use super::ready::Links;
 use super::{JoinError, Spawn, TaskId, TaskKey};
 use crate::scheduler::sync::AtomicU8;
 use crate::scheduler::{Scheduler, Wait};
@@ -41,6 +42,7 @@ const TAKEN: u8 = 0x81;
 #[repr(C, align(8))]
 pub(super) struct Header {
     vtable: &'static VTable,
+    pub(super) links: Links,
     pub(super) site: &'static Location<'static>,
     pub(super) joiner: Cell<Option<Waker>>,
     pub(super) id: TaskId,
@@ -155,6 +157,7 @@ impl RawTask {
     ) -> Self {
         let header = Header {
             vtable: &TaskCell::<F, NAMES>::VTABLE,
+            links: Links::default(),
             site: spawn.site,
             joiner: Cell::new(None),
             id: spawn.id,

@@ -18,6 +18,8 @@
 //!    acquires it owns the cell and the output alone, on whatever thread.
 //! 6. **Current.** The pointer to the current scheduler is set only for the length of a call that
 //!    borrows the scheduler.
+//! 7. **Queue.** A cell is in the ready queue exactly while it is `WOKEN` and not `RUNNING`. So by
+//!    rule 3 a queued cell is in the table.
 //!
 //! A waker holds no pointer, only a number that is looked up in the table, so it needs no rule: at
 //! worst a stale one wakes another task for nothing.
@@ -31,6 +33,7 @@ mod join_error;
 mod lend;
 mod link;
 mod pool;
+mod ready;
 mod run;
 mod table;
 mod waker;

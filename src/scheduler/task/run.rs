@@ -49,14 +49,13 @@ impl Scheduler {
         spawn: Spawn,
         flags: Flags,
     ) -> Task<F::Output> {
-        let mut table = self.tasks.table.borrow_mut();
-        let (slot, task) = table.insert(|slot| {
+        let task = self.tasks.insert(|slot| {
             RawTask::new(&self.tasks.pool, future, name, spawn, (self.id().index(), slot), flags)
         });
         if flags.contains(Flags::WOKEN) {
-            table.enqueue(slot);
+            // SAFETY: rule 7; the cell is new and in the table.
+            unsafe { self.tasks.ready.push(task) };
         }
-        drop(table);
         // SAFETY: the cell is new, so this is its one handle (rule 4), and it holds an `F`.
         let handle = unsafe { Task::new(task) };
         if !self.takes_tasks() || self.inspector.watches_spawns() {
@@ -78,11 +77,10 @@ impl Scheduler {
     /// Polls each task that is ready now. Those that become ready meanwhile form the next batch.
     ///
     /// No task may be running (rule 3).
+    #[inline(always)]
     pub(in crate::scheduler) fn run_batch(&self) {
         let tasks = &self.tasks;
-        let batch = tasks.table.borrow_mut().take_batch();
-        tasks.batch_end.set(tasks.polls() + batch.len() as u64);
-        let ready = batch.iter().filter_map(|&slot| tasks.dequeued(slot));
+        let ready = tasks.ready.batch();
         if self.inspector.debug.get() {
             for task in ready {
                 // SAFETY: rule 1.
@@ -94,7 +92,6 @@ impl Scheduler {
             // SAFETY: each task is fresh from the queue.
             ready.for_each(|task| unsafe { self.poll(task) });
         }
-        tasks.table.borrow_mut().end_batch(batch);
     }
 
     /// # Safety
@@ -120,13 +117,14 @@ impl Scheduler {
         self.end_poll();
         if finished {
             // SAFETY: we set `RUNNING`, and the output is written.
-            return unsafe { self.finish(task, None, false) };
+            return unsafe { self.finish(task, None) };
         }
         tasks.running.set(None);
         let flags = header.flags();
         header.set_flags(flags.difference(Flags::RUNNING));
         if flags.contains(Flags::WOKEN) {
-            tasks.table.borrow_mut().enqueue(header.slot);
+            // SAFETY: rule 7; it was running, and so not queued.
+            unsafe { tasks.ready.push(task) };
         } else {
             header.set_wait(tasks.wait.get());
         }
@@ -138,7 +136,7 @@ impl Scheduler {
     ///
     /// The caller set `RUNNING` (rule 3), and the output is written.
     #[inline(always)]
-    unsafe fn finish(&self, task: RawTask, outer: Option<RawTask>, is_queued: bool) {
+    unsafe fn finish(&self, task: RawTask, outer: Option<RawTask>) {
         // SAFETY: rule 1. The reference is not used once the cell is handed over.
         let header = unsafe { task.header() };
         if header.flags().contains(Flags::HAS_DONE_CALLBACKS) {
@@ -148,7 +146,7 @@ impl Scheduler {
         }
         let (joiner, flags) = (header.joiner.take(), header.flags());
         self.tasks.running.set(outer);
-        self.tasks.table.borrow_mut().vacate(header.slot, is_queued);
+        self.tasks.vacate(header.slot);
         if flags.contains(Flags::DETACHED) {
             // SAFETY: rule 4; with the handle gone, the cell and its output are ours.
             self.contain("a destructor", || unsafe { task.destroy(true, Some(&self.tasks.pool)) });
@@ -187,13 +185,17 @@ impl Scheduler {
             self.tasks.cancel(key);
             return;
         }
+        if flags.contains(Flags::WOKEN) {
+            // SAFETY: rule 7.
+            unsafe { self.tasks.ready.remove(task) };
+        }
         header.add_flags(Flags::RUNNING | Flags::CANCELLED);
         let outer = self.tasks.running.replace(Some(task));
         // SAFETY: rule 3; we set `RUNNING`, and running without a context writes the output.
         unsafe {
             task.run(None, self);
             self.end_poll();
-            self.finish(task, outer, flags.contains(Flags::WOKEN));
+            self.finish(task, outer);
         }
     }
 

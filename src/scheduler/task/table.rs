@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::mem;
 use std::ptr::NonNull;
 
-use super::cell::{Flags, Header, RawTask};
+use super::cell::{Flags, RawTask};
 use super::pool::Pool;
+use super::ready::Ready;
 use super::waker::SLOT_BITS;
 use super::{TaskId, TaskInfo, TaskKey, TaskState, WakeKey};
 use crate::scheduler::Wait;
@@ -18,95 +18,50 @@ pub(super) type DoneCallback = Box<dyn FnOnce(NonNull<()>)>;
 #[derive(Default)]
 pub(crate) struct Tasks {
     /// Never borrowed while a task's code runs.
-    pub(super) table: RefCell<Table>,
+    table: RefCell<Slots<RawTask>>,
+    pub(super) ready: Ready,
+    pub(super) polls: Cell<u64>,
     pub(super) pool: Pool,
     /// The task whose `RUNNING` flag was set last. It is always in the table.
     pub(super) running: Cell<Option<RawTask>>,
-    pub(super) polls: Cell<u64>,
-    /// What `polls` will be when the current batch ends.
-    pub(super) batch_end: Cell<u64>,
     pub(super) wait: Cell<Wait>,
     pub(super) done_callbacks: RefCell<HashMap<TaskId, Vec<DoneCallback>>>,
     /// While a timeout drops what it wraps: the tasks that it was awaiting.
     pub(super) timed_out: RefCell<Option<Vec<TaskKey>>>,
 }
 
-#[derive(Default)]
-pub(super) struct Table {
-    slots: Slots<RawTask>,
-    /// Each slot is here at most once. One that is vacated meanwhile is freed when it comes out.
-    ready: Vec<u32>,
-    /// The last batch's list, kept for its memory.
-    spare: Vec<u32>,
-}
-
-impl Table {
-    #[inline]
-    fn get(&self, slot: u32) -> Option<RawTask> {
-        self.slots.get(slot).copied()
-    }
-
-    #[inline]
-    pub(super) fn insert(&mut self, make: impl FnOnce(u32) -> RawTask) -> (u32, RawTask) {
-        let slot = self.slots.insert(1 << SLOT_BITS, make);
-        (slot, self.slots[slot])
-    }
-
-    #[inline]
-    pub(super) fn vacate(&mut self, slot: u32, is_queued: bool) {
-        self.slots.take(slot);
-        if !is_queued {
-            self.slots.free(slot);
-        }
-    }
-
-    #[inline]
-    pub(super) fn enqueue(&mut self, slot: u32) {
-        self.ready.push(slot);
-    }
-
-    /// Takes the ready queue, leaving an empty one for the next batch.
-    #[inline]
-    pub(super) fn take_batch(&mut self) -> Vec<u32> {
-        mem::replace(&mut self.ready, mem::take(&mut self.spare))
-    }
-
-    #[inline]
-    pub(super) fn end_batch(&mut self, mut batch: Vec<u32>) {
-        batch.clear();
-        self.spare = batch;
-    }
-}
-
 impl Tasks {
     pub(crate) fn len(&self) -> usize {
-        self.table.borrow().slots.len()
+        self.table.borrow().len()
     }
 
     pub(crate) fn ready_len(&self) -> usize {
-        let rest_of_batch = self.batch_end.get().saturating_sub(self.polls());
-        self.table.borrow().ready.len() + rest_of_batch as usize
-    }
-
-    /// The task in a slot that has come out of the ready queue.
-    #[inline]
-    pub(super) fn dequeued(&self, slot: u32) -> Option<RawTask> {
-        let task = self.table.borrow().get(slot);
-        if task.is_none() {
-            self.table.borrow_mut().slots.free(slot);
-            self.batch_end.update(|end| end - 1);
-        }
-        task
+        self.ready.count()
     }
 
     #[inline]
     pub(crate) fn any_ready(&self) -> bool {
-        !self.table.borrow().ready.is_empty()
+        self.ready.any()
     }
 
     #[inline]
     pub(crate) fn polls(&self) -> u64 {
         self.polls.get()
+    }
+
+    #[inline]
+    fn get(&self, slot: u32) -> Option<RawTask> {
+        self.table.borrow().get(slot).copied()
+    }
+
+    #[inline]
+    pub(super) fn insert(&self, make: impl FnOnce(u32) -> RawTask) -> RawTask {
+        *self.table.borrow_mut().insert(1 << SLOT_BITS, make).1
+    }
+
+    #[inline]
+    pub(super) fn vacate(&self, slot: u32) {
+        self.table.borrow_mut().remove(slot);
     }
 
     /// Whether a timeout is dropping what it wraps.
@@ -130,39 +85,41 @@ impl Tasks {
     #[inline]
     pub(super) fn find(&self, key: TaskKey) -> Option<RawTask> {
         // SAFETY: rule 1.
-        self.table.borrow().get(key.slot).filter(|task| unsafe { task.header() }.id == key.id)
+        self.get(key.slot).filter(|task| unsafe { task.header() }.id == key.id)
     }
 
     /// Whether this very cell is in the table (rule 1).
     #[inline]
     pub(super) fn holds(&self, task: RawTask, slot: u32) -> bool {
-        self.table.borrow().get(slot) == Some(task)
+        self.get(slot) == Some(task)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::scheduler) fn wake(&self, key: WakeKey) {
-        let Some(task) = self.table.borrow().get(key.slot()) else { return };
+        let Some(task) = self.get(key.slot()) else { return };
         // SAFETY: rule 1.
-        let header = unsafe { task.header() };
-        if key.is_for(header.id) {
-            self.schedule(header);
+        unsafe {
+            if key.is_for(task.header().id) {
+                self.schedule(task);
+            }
         }
     }
 
     /// A running task is queued when its poll returns, and only if it is still unfinished.
-    #[inline]
-    fn schedule(&self, header: &Header) {
+    ///
+    /// # Safety
+    ///
+    /// `task` is in the table.
+    #[inline(always)]
+    unsafe fn schedule(&self, task: RawTask) {
+        // SAFETY: rule 1.
+        let header = unsafe { task.header() };
         let flags = header.flags();
         header.set_flags(flags | Flags::WOKEN);
         if !flags.intersects(Flags::WOKEN | Flags::RUNNING) {
-            self.enqueue(header.slot);
+            // SAFETY: rule 7; it was not queued, and now must be.
+            unsafe { self.ready.push(task) };
         }
-    }
-
-    /// Out of line, so that a task that wakes itself saves no registers for it.
-    #[inline(never)]
-    fn enqueue(&self, slot: u32) {
-        self.table.borrow_mut().enqueue(slot);
     }
 
     /// Has the task dropped at its next turn. Returns false if it has finished.
@@ -171,7 +128,8 @@ impl Tasks {
         // SAFETY: rule 1.
         let header = unsafe { task.header() };
         header.add_flags(Flags::CANCELLED);
-        self.schedule(header);
+        // SAFETY: rule 1.
+        unsafe { self.schedule(task) };
         !header.flags().contains(Flags::FINISHED)
     }
 
@@ -179,7 +137,7 @@ impl Tasks {
     pub(super) fn keys(&self) -> Vec<TaskKey> {
         let table = self.table.borrow();
         // SAFETY: rule 1.
-        let keys = table.slots.iter().map(|task| unsafe { task.header() }.key());
+        let keys = table.iter().map(|task| unsafe { task.header() }.key());
         let mut keys: Vec<_> = keys.collect();
         keys.sort_unstable_by_key(|key| key.id);
         keys
@@ -226,15 +184,16 @@ impl Tasks {
         all.filter(|task| !task.is_callback).collect()
     }
 
-    /// Gives back the memory of a burst, if one has passed.
-    pub(in crate::scheduler) fn trim(&self) {
-        let table = &mut *self.table.borrow_mut();
-        if table.ready.is_empty() && table.slots.trim() {
-            (table.ready, table.spare) = Default::default();
+    /// Gives back the memory of a burst, if one has passed. Returns how many slots that freed.
+    #[inline]
+    pub(in crate::scheduler) fn trim(&self) -> usize {
+        let freed = self.table.borrow_mut().trim();
+        if freed > 0 {
             self.done_callbacks.borrow_mut().shrink_to_fit();
             // Recycled blocks lie scattered over the burst's pages, and would pin them.
             self.pool.clear();
         }
+        freed
     }
 
     /// Gives back all memory, if no task is left.

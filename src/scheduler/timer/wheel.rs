@@ -66,7 +66,7 @@ impl Wheel {
 
     #[inline]
     pub(super) fn insert(&mut self, deadline: Tick, waker: Waker) -> u32 {
-        let slot =
+        let (slot, _) =
             self.entries.insert(NONE, |_| Entry { deadline, waker, previous: NONE, next: NONE });
         self.link(slot, deadline);
         self.waiting += 1;
@@ -77,8 +77,7 @@ impl Wheel {
     #[inline]
     pub(super) fn remove(&mut self, key: TimerKey) -> Option<Waker> {
         self.get(key)?;
-        let Entry { deadline, waker, previous, next } = self.entries.take(key.slot);
-        self.entries.free(key.slot);
+        let Entry { deadline, waker, previous, next } = self.entries.remove(key.slot);
         if next == NONE {
             return None;
         }
@@ -157,9 +156,9 @@ impl Wheel {
         }
     }
 
-    /// Gives back the memory of a burst, if one has passed.
-    pub(in crate::scheduler) fn trim(&mut self) {
-        self.entries.trim();
+    /// Gives back the memory of a burst, if one has passed. Returns how many slots that freed.
+    pub(in crate::scheduler) fn trim(&mut self) -> usize {
+        self.entries.trim()
     }
 
     /// Forgets the fired timers, once none is waiting.
