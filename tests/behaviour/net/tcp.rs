@@ -255,12 +255,17 @@ async fn an_always_ready_socket_starves_no_timer() -> io::Result<()> {
     for by_readiness in [false, true] {
         let (mut stream, mut peer) = pair_with_std()?;
         // The reader feeds itself, so that it never finds the socket empty.
+        peer.set_nodelay(true)?;
         peer.write_all(&[0; 4096])?;
         let read_for_ever = async {
             loop {
                 if by_readiness {
                     stream.readable().await?;
-                    stream.try_read(&mut [0])?;
+                    match stream.try_read(&mut [0]) {
+                        // A busy kernel may deliver late.
+                        Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
+                        read => read?,
+                    };
                 } else {
                     stream.read_exact(&mut [0]).await?;
                 }
