@@ -1,7 +1,7 @@
 //! A fair count of anything that tasks take turns at: a lock, or a queue's items and free places.
 
 use std::cell::Cell;
-use std::future::Future;
+use std::future::{Future, poll_fn};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -37,6 +37,16 @@ impl Permits {
     #[inline]
     pub(super) fn acquire(&self) -> Acquire<'_> {
         Acquire { permits: self, place: Place::default() }
+    }
+
+    /// [`Self::acquire`] and then `act`, without the cost of an `async fn`'s own state machine.
+    #[inline]
+    pub(super) fn acquire_then<T>(
+        &self,
+        mut act: impl FnMut(bool) -> T,
+    ) -> impl Future<Output = T> {
+        let mut acquire = self.acquire();
+        poll_fn(move |cx| Pin::new(&mut acquire).poll(cx).map(&mut act))
     }
 
     #[inline(always)]

@@ -108,13 +108,16 @@ impl<O: Order> OrderedQueue<O> {
     ///
     /// Dropping the future drops the item, which was not added.
     #[inline]
-    pub async fn put(&self, item: O::Item) -> Result<(), Closed<O::Item>> {
-        self.0.free.acquire().await;
-        if self.is_closed() {
-            return Err(Closed(item));
-        }
-        self.push(item);
-        Ok(())
+    pub fn put(&self, item: O::Item) -> impl Future<Output = Result<(), Closed<O::Item>>> {
+        let mut item = Some(item);
+        self.0.free.acquire_then(move |_| {
+            let item = item.take().expect("`put` was polled after it ended");
+            if self.is_closed() {
+                return Err(Closed(item));
+            }
+            self.push(item);
+            Ok(())
+        })
     }
 
     /// Adds `item` if there is room now.
@@ -148,8 +151,8 @@ impl<O: Order> OrderedQueue<O> {
     ///
     /// Dropping the future takes no item.
     #[inline]
-    pub async fn get(&self) -> Option<O::Item> {
-        self.0.filled.acquire().await.then(|| self.pop())
+    pub fn get(&self) -> impl Future<Output = Option<O::Item>> {
+        self.0.filled.acquire_then(|is_acquired| is_acquired.then(|| self.pop()))
     }
 
     /// Takes the next item, if there is one that no waiter has been promised.
