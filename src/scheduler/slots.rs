@@ -13,12 +13,14 @@ pub(super) struct Slots<T> {
     draining_from: u32,
     /// The free ones among those. Some may have been cut off already.
     draining: Vec<u32>,
+    /// When `len` falls to this, more of the end starts to drain.
+    drain_at: usize,
 }
 
 impl<T> Default for Slots<T> {
     fn default() -> Self {
         let (entries, free, draining) = Default::default();
-        Self { entries, len: 0, free, draining_from: u32::MAX, draining }
+        Self { entries, len: 0, free, draining_from: u32::MAX, draining, drain_at: usize::MAX }
     }
 }
 
@@ -54,15 +56,33 @@ impl<T> Slots<T> {
             }
         }
         assert!(end < limit, "a loop has room for at most {limit} tasks or timers");
-        self.draining_from = u32::MAX;
         self.entries.push(None);
+        self.stop_draining();
         end
+    }
+
+    fn stop_draining(&mut self) {
+        let capacity = self.entries.capacity();
+        self.draining_from = u32::MAX;
+        self.drain_at = if capacity > KEEP { capacity / 8 } else { usize::MAX };
+    }
+
+    /// Starts while the burst is ending, so that whatever comes next gets a low slot.
+    #[cold]
+    fn drain_more(&mut self) {
+        let from = self.draining_from.min((2 * self.len).max(1024) as u32);
+        self.draining.extend(self.free.extract_if(.., |slot| *slot >= from));
+        self.draining_from = from;
+        self.drain_at = if from > 1024 { self.len / 8 } else { usize::MAX };
     }
 
     #[inline]
     pub(super) fn remove(&mut self, slot: u32) -> T {
         if slot < self.draining_from { &mut self.free } else { &mut self.draining }.push(slot);
         self.len -= 1;
+        if self.len == self.drain_at {
+            self.drain_more();
+        }
         self.entries[slot as usize].take().expect("the slot is in use")
     }
 
@@ -73,10 +93,7 @@ impl<T> Slots<T> {
             return 0;
         }
         if self.draining_from == u32::MAX {
-            let from = (2 * self.len).max(1024) as u32;
-            self.draining.extend(self.free.extract_if(.., |slot| *slot >= from));
-            self.free.shrink_to_fit();
-            self.draining_from = from;
+            self.drain_more();
         }
         while self.entries.len() > self.draining_from as usize
             && self.entries.pop_if(|entry| entry.is_none()).is_some()
@@ -87,7 +104,9 @@ impl<T> Slots<T> {
         }
         self.entries.shrink_to_fit();
         self.free.extend(self.draining.drain(..).filter(|&slot| (slot as usize) < end));
-        (self.draining, self.draining_from) = (Vec::new(), u32::MAX);
+        self.free.shrink_to_fit();
+        self.draining = Vec::new();
+        self.stop_draining();
         // Starts over, since the load may have fallen further since the draining began.
         capacity - end + self.trim()
     }
@@ -118,19 +137,17 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_that_keeps_coming_back_does_not_pin_the_end() {
+    fn an_entry_that_follows_a_burst_does_not_pin_the_end() {
         let mut slots = Slots::default();
         for _burst in 0..2 {
             let burst: Vec<_> =
                 (0..100_000).map(|_| slots.insert(u32::MAX, |slot| slot).0).collect();
             assert_eq!(slots.iter().count(), burst.len());
             burst.into_iter().for_each(|slot| remove(&mut slots, slot));
-            for _ in 0..2 {
-                let (ticker, _) = slots.insert(u32::MAX, |slot| slot);
-                slots.trim();
-                remove(&mut slots, ticker);
-            }
+            let (late, _) = slots.insert(u32::MAX, |slot| slot);
+            slots.trim();
             assert_eq!(slots.entries.capacity(), 1024);
+            remove(&mut slots, late);
             assert!(slots.free.capacity() + slots.draining.capacity() <= 2048);
         }
     }
