@@ -80,13 +80,19 @@ fn an_idle_loop_sleeps_even_after_many_wakes() {
     rig.assert_sleeps(|| {});
 }
 
+/// The report for data alone. Outside Linux, mio cannot rule out an urgent mark in it.
+fn plain_data() -> Events {
+    let may_be_marked = cfg!(all(unix, not(linux_fast))) && crate::support::variant() == "default";
+    if may_be_marked { Events::READ | Events::BOUNDARY } else { Events::READ }
+}
+
 #[apply(on_every_loop!)]
 fn a_reader_hears_nothing_of_room_to_write() -> io::Result<()> {
     let (rig, (socket, mut peer)) = (Rig::new(), connection());
     rig.watch(0, &socket, Events::READ)?;
     rig.assert_sleeps(|| {});
     peer.write_all(b"x")?;
-    assert_eq!(rig.reports(), [(0, Events::READ)]);
+    assert_eq!(rig.reports(), [(0, plain_data())]);
     Ok(())
 }
 
@@ -124,7 +130,7 @@ fn a_second_token_for_a_descriptor_is_refused_and_harms_nothing() -> io::Result<
     assert_eq!(error.kind(), io::ErrorKind::AlreadyExists);
     rig.event_loop.unwatch(1);
     peer.write_all(b"x")?;
-    assert_eq!(rig.reports(), [(0, Events::READ)]);
+    assert_eq!(rig.reports(), [(0, plain_data())]);
 
     rig.event_loop.unwatch(0);
     rig.watch(1, &socket, Events::WRITE)?;

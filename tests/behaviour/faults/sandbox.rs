@@ -88,7 +88,8 @@ fn making_a_loop_fails_when_the_kernel_refuses_watches() {
 
 #[apply(on_every_loop!)]
 async fn a_refused_watch_is_the_error_of_the_call_that_had_to_wait() -> io::Result<()> {
-    let (watched, (mut stream, _peer)) = (pair().await?, pair().await?);
+    // The accepted end, since a connect may already have had to wait.
+    let (watched, (_peer, mut stream)) = (pair().await?, pair().await?);
     let datagrams = uvio::net::UdpSocket::bind(crate::net::ANY_PORT).await?;
     for mut stream in [&watched.0, &watched.1] {
         uvio::wait_for(stream.read(&mut [0]), ms(1)).await.unwrap_err();
