@@ -1,10 +1,10 @@
 //! Tasks: order, cancelling, panics, fairness and memory.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::future::{pending, poll_fn};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake};
 
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -12,10 +12,6 @@ use uvio::task::{Builder, consume_budget, unconstrained};
 use uvio::{Task, all_tasks, create_task, current_task, get_running_loop, sleep, yield_now};
 
 use crate::support::{DropCounter, Trace, exceptions, live_bytes, ms, on_drop};
-
-async fn own_waker() -> Waker {
-    poll_fn(|cx| Poll::Ready(cx.waker().clone())).await
-}
 
 #[apply(on_every_loop!)]
 async fn tasks_and_callbacks_run_first_in_first_out() {
@@ -171,8 +167,8 @@ async fn done_callbacks_see_the_result_before_the_awaiter_runs() {
 #[cfg(target_pointer_width = "64")]
 #[apply(on_every_loop!)]
 async fn a_stale_waker_does_not_wake_the_next_task_in_its_slot() {
-    let stale = create_task(own_waker()).await.unwrap();
-    let polls = Rc::new(Cell::new(0));
+    let stale = create_task(poll_fn(|cx| Poll::Ready(cx.waker().clone()))).await.unwrap();
+    let polls = Rc::new(std::cell::Cell::new(0));
     let counted = polls.clone();
     create_task(poll_fn(move |_| {
         counted.update(|polls| polls + 1);

@@ -12,7 +12,7 @@ use std::{mem, ptr, thread};
 use uvio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use uvio::net::{UnixDatagram, UnixStream};
 use uvio::process::Command;
-use uvio::{Exception, Protocol, Transport, sleep, to_thread};
+use uvio::{Exception, Protocol, Transport, sleep};
 
 use super::{LARGE, assert_loop_works};
 use crate::net::{ANY_PORT, is_disconnect, pair, restore_sigpipe};
@@ -171,7 +171,7 @@ async fn no_kind_of_write_raises_sigpipe() -> io::Result<()> {
 #[apply(on_every_loop!)]
 async fn a_file_that_is_a_pipe_raises_no_sigpipe() -> io::Result<()> {
     restore_sigpipe();
-    let pipe = to_thread(|| io::pipe().map(|(_reader, writer)| writer)).await??;
+    let pipe = uvio::to_thread(|| io::pipe().map(|(_reader, writer)| writer)).await??;
     assert_writes_fail(uvio::fs::File::from_std(std::os::fd::OwnedFd::from(pipe).into())).await;
     Ok(())
 }
