@@ -59,7 +59,8 @@ fn no_stop_outlives_a_run_that_ended_another_way() {
 #[apply(on_every_loop!)]
 fn a_stopped_future_is_dropped_and_tasks_carry_on() {
     let (event_loop, drops) = (new_event_loop().unwrap(), DropCounter::new());
-    let task = event_loop.create_task(sleep(ms(5)));
+    let (open, gate) = futures::channel::oneshot::channel();
+    let task = event_loop.create_task(gate);
     let result = event_loop.run_until_complete(async {
         let _guard = drops.guard();
         let _finds_the_loop = on_drop(|| assert!(get_running_loop().is_ok()));
@@ -68,7 +69,8 @@ fn a_stopped_future_is_dropped_and_tasks_carry_on() {
     });
     assert!(matches!(result, Err(Error::Stopped)));
     assert_eq!((drops.count(), event_loop.all_tasks().len()), (1, 1));
-    event_loop.run_until_complete(task).unwrap().unwrap();
+    open.send(7).unwrap();
+    assert_eq!(event_loop.run_until_complete(task).unwrap().unwrap(), Ok(7));
 }
 
 #[apply(on_every_loop!)]

@@ -190,7 +190,8 @@ async fn a_task_may_drop_or_cancel_its_own_handle() {
         assert!(shared.take().unwrap().cancel());
         pending().await
     }));
-    sleep(ms(1)).await;
+    yield_now().await;
+    yield_now().await;
     assert_eq!(drops.count(), 1);
 }
 
