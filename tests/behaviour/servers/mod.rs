@@ -21,19 +21,13 @@ use uvio::net::{TcpListener, TcpStream};
 use uvio::server::Listener;
 use uvio::{Protocol, StreamReader, StreamWriter, Transport};
 
+use crate::support::numbered_bytes as pattern;
 use crate::support::{ms, wine};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 const MIB: usize = 1 << 20;
 /// A deadline that no test should reach.
 const LONG: Duration = Duration::from_secs(40);
-
-/// Bytes in which a gap, a repeat or a swap shows.
-fn pattern(length: usize) -> Vec<u8> {
-    let mut bytes = (0..251).collect::<Vec<u8>>().repeat(length / 251 + 1);
-    bytes.truncate(length);
-    bytes
-}
 
 async fn listener() -> Listener {
     Listener::bind(ANY_PORT).await.unwrap()
@@ -52,8 +46,12 @@ async fn until(mut condition: impl FnMut() -> bool) {
 }
 
 async fn read_all(mut reader: impl AsyncReadExt + Unpin) -> io::Result<Vec<u8>> {
-    let mut all = Vec::new();
-    reader.read_to_end(&mut all).await.map(|_| all)
+    // Not `read_to_end`, which takes seconds to zero many megabytes in an unoptimised build.
+    let (mut all, mut piece) = (Vec::new(), vec![0; 64 << 10]);
+    while let count @ 1.. = reader.read(&mut piece).await? {
+        all.extend_from_slice(&piece[..count]);
+    }
+    Ok(all)
 }
 
 async fn echo(reader: StreamReader, mut writer: StreamWriter) -> io::Result<()> {
