@@ -67,10 +67,6 @@ impl ByteReader for File {
 impl ByteWriter for File {
     const IS_VECTORED: bool = true;
 
-    fn poll_write_slice(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_slices(cx, &[IoSlice::new(buf)])
-    }
-
     fn poll_write_slices(
         &mut self,
         cx: &mut Context<'_>,

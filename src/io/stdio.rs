@@ -81,14 +81,6 @@ macro_rules! output {
         impl ByteWriter for $name {
             const IS_VECTORED: bool = true;
 
-            fn poll_write_slice(
-                &mut self,
-                cx: &mut Context<'_>,
-                buf: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                self.poll_write_slices(cx, &[IoSlice::new(buf)])
-            }
-
             fn poll_write_slices(
                 &mut self,
                 cx: &mut Context<'_>,

@@ -35,20 +35,20 @@ pub(crate) trait ByteReader {
 
 /// The writing side of a stream.
 pub(crate) trait ByteWriter {
-    /// Whether [`Self::poll_write_slices`] does better than the default.
+    /// Whether writing several slices at once does better than writing each.
     #[cfg_attr(not(any(feature = "tokio", feature = "hyper")), expect(dead_code))]
     const IS_VECTORED: bool = false;
 
-    fn poll_write_slice(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>>;
+    #[inline]
+    fn poll_write_slice(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_slices(cx, &[IoSlice::new(buf)])
+    }
 
-    /// Writes from several slices; by default only from the first that has bytes.
     fn poll_write_slices(
         &mut self,
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_write_slice(cx, bufs.iter().find(|buf| !buf.is_empty()).map_or(&[], |buf| buf))
-    }
+    ) -> Poll<io::Result<usize>>;
 
     fn poll_flush_writes(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
 

@@ -1,6 +1,6 @@
 //! A child's pipe on Windows. No loop can watch one, so it works as a file does.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IoSlice};
 use std::os::windows::io::OwnedHandle;
 use std::task::{Context, Poll, ready};
 
@@ -43,8 +43,12 @@ impl ByteReader for Pipe {
 }
 
 impl ByteWriter for Pipe {
-    fn poll_write_slice(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.file()?.poll_write_slice(cx, buf)
+    fn poll_write_slices(
+        &mut self,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.file()?.poll_write_slices(cx, bufs)
     }
 
     fn poll_flush_writes(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
