@@ -60,6 +60,11 @@ impl JoinError {
         self.panic.is_some()
     }
 
+    /// The panic's message, if the task panicked with text.
+    pub fn panic_message(&self) -> Option<String> {
+        panic_text(&**self.panic.as_ref()?.payload.lock()).map(str::to_owned)
+    }
+
     /// What the task panicked with, as [`resume_unwind`](std::panic::resume_unwind) takes it.
     ///
     /// # Panics
@@ -116,6 +121,10 @@ impl From<JoinError> for io::Error {
 }
 
 pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    panic_text(payload).unwrap_or("(not text)")
+}
+
+fn panic_text(payload: &(dyn Any + Send)) -> Option<&str> {
     let text = payload.downcast_ref::<String>().map(String::as_str);
-    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)")
+    text.or_else(|| payload.downcast_ref::<&str>().copied())
 }
