@@ -40,6 +40,8 @@ mod task_groups;
 mod task_locals;
 mod threads;
 mod timers;
+#[cfg(feature = "tracing")]
+mod tracing_events;
 mod waiting;
 #[cfg(windows)]
 mod windows;
