@@ -8,10 +8,10 @@ use std::rc::Rc;
 use std::time::Duration;
 use std::{env, io};
 
+use uvio::Server;
 use uvio::fs::{self, File};
-use uvio::io::{AsyncReadExt, BufReader};
-use uvio::server::{Listener, ServerBuilder};
-use uvio::{Server, StreamReader, StreamWriter};
+use uvio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use uvio::server::{Connection, Listener, ServerBuilder};
 
 pub(crate) async fn serve(
     builder: ServerBuilder,
@@ -19,34 +19,47 @@ pub(crate) async fn serve(
     root: &Path,
 ) -> io::Result<Server> {
     let root: Rc<Path> = fs::canonicalize(root).await?.into();
-    Ok(builder.serve_streams(listener, move |reader, writer| respond(root.clone(), reader, writer)))
+    Ok(builder.serve(listener, move |client, _| respond(root.clone(), client)))
 }
 
-async fn respond(
-    root: Rc<Path>,
-    mut reader: StreamReader,
-    mut writer: StreamWriter,
-) -> io::Result<()> {
-    reader.set_limit(8 << 10);
-    let Ok(Ok(request)) =
-        uvio::wait_for(reader.readuntil("\r\n\r\n"), Duration::from_secs(10)).await
+async fn respond(root: Rc<Path>, mut client: Connection) -> io::Result<()> {
+    let Ok(Some(request)) = uvio::wait_for(read_head(&mut client), Duration::from_secs(10)).await
     else {
-        return writer.write(head("400 Bad Request", 0)).await;
+        return write_head(&mut client, "400 Bad Request", 0).await;
     };
     let mut words = request.split(|&byte| byte == b' ');
     let (Some(b"GET"), Some(target)) = (words.next(), words.next()) else {
-        return writer.write(head("501 Not Implemented", 0)).await;
+        return write_head(&mut client, "501 Not Implemented", 0).await;
     };
     let Some((file, length)) = open(&root, target).await else {
-        return writer.write(head("404 Not Found", 0)).await;
+        return write_head(&mut client, "404 Not Found", 0).await;
     };
-    writer.write(head("200 OK", length)).await?;
-    uvio::io::copy_buf(BufReader::with_capacity(256 << 10, file.take(length)), &mut writer).await?;
-    writer.close().await
+    write_head(&mut client, "200 OK", length).await?;
+
+    // Unless it must be encrypted, the file goes to the socket without passing through here.
+    #[cfg(unix)]
+    if let Some(socket) = client.tcp()
+        && cfg_select! { feature = "tls" => { client.tls().is_none() } _ => { true } }
+    {
+        return socket.sendfile(&file, 0, length).await.map(drop);
+    }
+    uvio::io::copy_buf(BufReader::with_capacity(256 << 10, file.take(length)), &mut client).await?;
+    client.close().await
 }
 
-fn head(status: &str, length: u64) -> String {
-    format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n")
+/// Reads up to the empty line, which must come within 8 KiB.
+async fn read_head(client: &mut Connection) -> Option<Vec<u8>> {
+    let (mut input, mut head) = (BufReader::new(client.take(8 << 10)), Vec::new());
+    while !head.ends_with(b"\r\n\r\n") {
+        input.read_until(b'\n', &mut head).await.ok().filter(|&count| count > 0)?;
+    }
+    Some(head)
+}
+
+async fn write_head(client: &mut Connection, status: &str, length: u64) -> io::Result<()> {
+    let head =
+        format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n");
+    client.write_all(head.as_bytes()).await
 }
 
 /// The path is checked once it is resolved, so neither `..` nor a link leads out of `root`.

@@ -71,6 +71,9 @@ async fn the_file_server_stays_inside_its_directory() -> io::Result<()> {
     };
     let found = ask("GET /sub/a%20b.txt?query").await?;
     assert!(found.starts_with("HTTP/1.1 200") && found.ends_with("\r\n\r\ncontent"), "{found}");
+    let large = "0123456789".repeat(MIB);
+    fs::write(root.join("large"), &large)?;
+    assert!(ask("GET /large").await?.split_once("\r\n\r\n").unwrap().1 == large);
     let absolute = format!("/{}", secret.display());
     let escapes = ["/../public-not", "/sub/../../public-not", "/%2e%2e%2fpublic-not", "/link"];
     for target in escapes.into_iter().chain([&*absolute, "/sub", "/missing", "/%", "/%00"]) {
