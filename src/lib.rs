@@ -74,7 +74,7 @@ pub use protocol::{
     create_datagram_endpoint, create_server,
 };
 #[cfg(unix)]
-pub use protocol::{create_unix_connection, create_unix_server};
+pub use protocol::{create_unix_connection, create_unix_datagram_endpoint, create_unix_server};
 pub use runtime::*;
 pub use scheduler::{
     Exception, ExceptionHandler, ExceptionKind, Metrics, default_exception_handler,

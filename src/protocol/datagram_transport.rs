@@ -1,50 +1,30 @@
 //! The sending side of a datagram protocol.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::net::SocketAddr;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 use std::{fmt, io};
 
-use super::BaseTransport;
+use super::outbox::{Closing, Outbox};
+use super::successor::Successor;
+use super::{BaseTransport, DatagramProtocol, DatagramSocket};
 use crate::net::UdpSocket;
-use crate::server::connection::linger::{Farewell, Stall, Undelivered};
 
-/// A [`DatagramProtocol`](super::DatagramProtocol)'s handle to its socket; the example is there.
+/// A [`DatagramProtocol`]'s handle to its socket; the example is there.
 /// Flow control and closing are in [`BaseTransport`].
 ///
 /// Clones may be kept anywhere on the loop's thread. Dropping them does not close the socket.
-#[derive(Clone)]
-pub struct DatagramTransport(Rc<Inner>);
+pub struct DatagramTransport<S: DatagramSocket = UdpSocket>(Rc<Inner<S>>);
 
-struct Inner {
+struct Inner<S: DatagramSocket> {
     base: BaseTransport,
     /// `None` once the driver has begun to close it.
-    outbox: RefCell<Option<Outbox>>,
+    outbox: RefCell<Option<Outbox<S>>>,
+    successor: Successor<dyn DatagramProtocol<S>>,
 }
 
-struct Outbox {
-    socket: UdpSocket,
-    queue: VecDeque<Datagram>,
-    queued: usize,
-}
-
-struct Datagram {
-    data: Box<[u8]>,
-    target: Option<SocketAddr>,
-}
-
-impl Datagram {
-    /// Empty datagrams take memory too.
-    fn size(&self) -> usize {
-        size_of::<Self>() + self.data.len()
-    }
-}
-
-impl DatagramTransport {
+impl<S: DatagramSocket> DatagramTransport<S> {
     /// Sends a datagram now, or queues it if the kernel has no room. If a queued one fails, the
     /// protocol's `error_received` is called.
     ///
@@ -52,7 +32,7 @@ impl DatagramTransport {
     ///
     /// The system refused this datagram, or [too much is
     /// queued](BaseTransport::set_max_write_buffer_size); the transport stays open. Or it is closing.
-    pub fn sendto(&self, data: impl AsRef<[u8]>, target: SocketAddr) -> io::Result<()> {
+    pub fn sendto(&self, data: impl AsRef<[u8]>, target: S::Address) -> io::Result<()> {
         self.send_or_queue(data.as_ref(), Some(target))
     }
 
@@ -65,13 +45,14 @@ impl DatagramTransport {
         self.send_or_queue(data.as_ref(), None)
     }
 
-    fn send_or_queue(&self, data: &[u8], target: Option<SocketAddr>) -> io::Result<()> {
+    fn send_or_queue(&self, data: &[u8], target: Option<S::Address>) -> io::Result<()> {
         self.admit_write()?;
         self.update(|outbox| {
-            if outbox.queue.is_empty()
-                && let Poll::Ready(sent) = self.as_driver(|cx| outbox.poll_send(cx, data, target))
-            {
-                return sent;
+            if outbox.queued() == 0 {
+                match outbox.try_send(data, target.as_ref()) {
+                    Some(sent) => return sent,
+                    None => self.wake_driver(),
+                }
             }
             outbox.push(data, target);
             Ok(())
@@ -79,13 +60,18 @@ impl DatagramTransport {
         .unwrap_or_else(|| Err(self.refusal()))
     }
 
+    /// Like [`Transport::set_protocol`](super::Transport::set_protocol).
+    pub fn set_protocol(&self, protocol: impl DatagramProtocol<S>) {
+        self.0.successor.set(self, Box::new(protocol));
+    }
+
     /// The address that the socket is bound to.
     ///
     /// # Errors
     ///
     /// The transport has closed.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.with_socket(UdpSocket::local_addr)?
+    pub fn local_addr(&self) -> io::Result<S::Address> {
+        self.with_socket(S::address)?
     }
 
     /// Looks at the socket, for its options.
@@ -97,22 +83,26 @@ impl DatagramTransport {
     /// # Panics
     ///
     /// If `inspect` sends through the transport.
-    pub fn with_socket<T>(&self, inspect: impl FnOnce(&UdpSocket) -> T) -> io::Result<T> {
+    pub fn with_socket<T>(&self, inspect: impl FnOnce(&S) -> T) -> io::Result<T> {
         let outbox = self.0.outbox.borrow();
         outbox.as_ref().map(|outbox| inspect(&outbox.socket)).ok_or_else(|| self.refusal())
     }
 
-    pub(super) fn new(socket: UdpSocket) -> Self {
-        let outbox = Outbox { socket, queue: VecDeque::new(), queued: 0 };
-        Self(Rc::new(Inner { base: BaseTransport::new(), outbox: RefCell::new(Some(outbox)) }))
+    pub(super) fn new(outbox: Outbox<S>) -> Self {
+        let (base, outbox) = (BaseTransport::new(), RefCell::new(Some(outbox)));
+        Self(Rc::new(Inner { base, outbox, successor: Successor::none() }))
+    }
+
+    pub(super) fn successor(&self) -> &Successor<dyn DatagramProtocol<S>> {
+        &self.0.successor
     }
 
     /// Runs `change` unless the transport has closed, and notes what is queued afterwards.
-    fn update<T>(&self, change: impl FnOnce(&mut Outbox) -> T) -> Option<T> {
+    fn update<T>(&self, change: impl FnOnce(&mut Outbox<S>) -> T) -> Option<T> {
         let mut outbox = self.0.outbox.borrow_mut();
         let outbox = outbox.as_mut()?;
         let changed = change(outbox);
-        self.set_queued(outbox.queued, outbox.queue.is_empty());
+        self.set_queued(outbox.queued(), outbox.queued() == 0);
         Some(changed)
     }
 
@@ -124,86 +114,35 @@ impl DatagramTransport {
         &self,
         cx: &mut Context<'_>,
         buffer: &mut [u8],
-    ) -> Poll<io::Result<(usize, SocketAddr)>> {
+    ) -> Poll<io::Result<(usize, S::Address)>> {
         self.with_socket(|socket| {
             loop {
-                ready!(socket.poll_recv_ready(cx))?;
-                match socket.try_recv_from(buffer) {
+                ready!(socket.poll_readable(cx))?;
+                match socket.receive_now(buffer) {
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    // Only a Unix datagram can be this long, and it may have been cut off.
+                    Ok((length, _)) if length == buffer.len() => {
+                        let why = format!("discarded a datagram of {length} bytes or more");
+                        return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, why)));
+                    }
                     received => return Poll::Ready(received),
                 }
             }
         })?
     }
 
-    pub(super) fn start_closing(&self) -> Closing {
-        let outbox = self.0.outbox.take().expect("a transport closes once");
-        Closing { outbox, timeout: self.close_timeout(), stall: Stall::default(), failure: None }
+    pub(super) fn start_closing(&self) -> Closing<S> {
+        self.0.outbox.take().expect("a transport closes once").close(self.close_timeout())
     }
 }
 
-impl Outbox {
-    fn push(&mut self, data: &[u8], target: Option<SocketAddr>) {
-        let datagram = Datagram { data: data.into(), target };
-        self.queued += datagram.size();
-        self.queue.push_back(datagram);
-    }
-
-    fn poll_send(
-        &self,
-        cx: &mut Context<'_>,
-        data: &[u8],
-        target: Option<SocketAddr>,
-    ) -> Poll<io::Result<()>> {
-        match target {
-            Some(target) => self.socket.poll_send_to(cx, data, target).map_ok(drop),
-            None => self.socket.poll_send(cx, data).map_ok(drop),
-        }
-    }
-
-    /// Is ready when the queue is empty, or with the error of a datagram that has left it.
-    fn poll_send_queue(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        while let Some(next) = self.queue.front() {
-            let sent = ready!(self.poll_send(cx, &next.data, next.target));
-            self.queued -= next.size();
-            self.queue.pop_front();
-            sent?;
-        }
-        self.queue.shrink_to_fit();
-        Poll::Ready(Ok(()))
+impl<S: DatagramSocket> Clone for DatagramTransport<S> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
     }
 }
 
-pub(super) struct Closing {
-    outbox: Outbox,
-    timeout: Duration,
-    stall: Stall,
-    /// The first datagram that was refused. The rest are still sent.
-    failure: Option<io::Error>,
-}
-
-impl Farewell for Closing {
-    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        while let Poll::Ready(sent) = self.outbox.poll_send_queue(cx) {
-            match sent {
-                Ok(()) => return Poll::Ready(self.failure.take().map_or(Ok(()), Err)),
-                Err(error) => _ = self.failure.get_or_insert(Undelivered::because(error)),
-            }
-        }
-        let stalled = ready!(self.stall.poll(cx, [self.queued(), 0], self.timeout));
-        Poll::Ready(Err(self.give_up(stalled)))
-    }
-
-    fn queued(&self) -> usize {
-        self.outbox.queued
-    }
-
-    fn holds_output(&self) -> bool {
-        !self.outbox.queue.is_empty()
-    }
-}
-
-impl Deref for DatagramTransport {
+impl<S: DatagramSocket> Deref for DatagramTransport<S> {
     type Target = BaseTransport;
 
     #[inline]
@@ -212,7 +151,7 @@ impl Deref for DatagramTransport {
     }
 }
 
-impl fmt::Debug for DatagramTransport {
+impl<S: DatagramSocket> fmt::Debug for DatagramTransport<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("DatagramTransport").field(&self.0.base).finish()
     }
@@ -220,8 +159,11 @@ impl fmt::Debug for DatagramTransport {
 
 #[cfg(test)]
 mod tests {
+    use std::net::SocketAddr;
+    use std::time::Duration;
+
     use super::*;
-    use crate::DatagramProtocol;
+    use crate::protocol::outbox::OVERHEAD;
 
     struct Ignore;
 
@@ -248,7 +190,7 @@ mod tests {
         };
         crate::run(async {
             let transport = crate::create_datagram_endpoint("127.0.0.1:0", Ignore).await?;
-            transport.set_max_write_buffer_size(size_of::<Datagram>() + 1);
+            transport.set_max_write_buffer_size(OVERHEAD + 1);
             back_up(&transport)?;
             let refused = transport.sendto("333", target).unwrap_err();
             assert_eq!(refused.kind(), io::ErrorKind::QuotaExceeded);

@@ -18,7 +18,7 @@ pub(super) trait Endpoint: 'static {
     fn base(&self) -> &BaseTransport;
 
     /// Sends as much of the queue as the socket takes.
-    fn send(&mut self, cx: &mut Context<'_>);
+    fn send(&mut self, cx: &mut Context<'_>) -> io::Result<()>;
 
     /// Passes one read to the protocol.
     fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
@@ -85,7 +85,8 @@ impl<E: Endpoint> Driver<E> {
     #[inline]
     fn poll_open(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         while !self.endpoint.base().is_closing() {
-            self.endpoint.send(cx);
+            let handled = self.endpoint.send(cx);
+            self.check(handled);
             let base = self.endpoint.base();
             if let Some(notice) = base.take_notice() {
                 self.notify(notice);

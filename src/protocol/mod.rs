@@ -26,13 +26,22 @@
 
 mod base;
 mod datagram;
+mod datagram_socket;
 mod datagram_transport;
 mod driver;
+mod outbox;
+#[cfg(feature = "tls")]
+mod start_tls;
 mod stream;
+mod successor;
 mod transport;
+mod upgrade;
 
 pub use base::BaseTransport;
+#[cfg(unix)]
+pub use datagram::create_unix_datagram_endpoint;
 pub use datagram::{DatagramProtocol, create_datagram_endpoint};
+pub use datagram_socket::DatagramSocket;
 pub use datagram_transport::DatagramTransport;
 pub use stream::{Protocol, create_connection, create_server};
 #[cfg(unix)]

@@ -7,10 +7,12 @@ use std::task::{Context, Poll, ready};
 
 use super::base::Notice;
 use super::driver::{Driver, Endpoint};
+use super::transport::Sent;
+use super::upgrade::Ending;
 use super::{BaseTransport, Transport};
 use crate::net::ToSocketAddrs;
 use crate::server::connection::linger::Undelivered;
-use crate::server::connection::{Closing, with_shared_buffer};
+use crate::server::connection::with_shared_buffer;
 use crate::server::{Connection, Listener, Server, ServerBuilder};
 
 /// The callbacks of one TCP, Unix or TLS connection. The [module](super) has an example.
@@ -47,6 +49,13 @@ pub trait Protocol: 'static {
         Ok(())
     }
 
+    /// The handshake that `start_tls_server` or `start_tls_client` began has succeeded. What was
+    /// written meanwhile has yet to leave, so `abort` here keeps it from the peer. A transport that
+    /// is closed during the handshake sends it without this call.
+    fn tls_established(&mut self, transport: &Transport) -> io::Result<()> {
+        Ok(())
+    }
+
     /// The server has begun a [graceful shutdown](Server::shutdown). Close the transport as soon as
     /// the work in hand is done.
     fn shutdown_requested(&mut self, transport: &Transport) -> io::Result<()> {
@@ -60,20 +69,26 @@ pub trait Protocol: 'static {
     }
 }
 
-struct StreamEndpoint<P> {
-    protocol: P,
+struct StreamEndpoint {
+    protocol: Box<dyn Protocol>,
     transport: Transport,
     has_seen_eof: bool,
 }
 
-impl<P: Protocol> StreamEndpoint<P> {
-    fn start(transport: Transport, protocol: P) -> Driver<Self> {
-        Driver::new(Self { protocol, transport, has_seen_eof: false })
+impl StreamEndpoint {
+    fn start(transport: Transport, protocol: impl Protocol) -> Driver<Self> {
+        Driver::new(Self { protocol: Box::new(protocol), transport, has_seen_eof: false })
+    }
+
+    /// The protocol that is due, and the transport to call it with.
+    #[inline]
+    fn parts(&mut self) -> (&mut dyn Protocol, &Transport) {
+        (self.transport.successor().take_over(&mut self.protocol), &self.transport)
     }
 }
 
-impl<P: Protocol> Endpoint for StreamEndpoint<P> {
-    type Closing = Closing;
+impl Endpoint for StreamEndpoint {
+    type Closing = Ending;
 
     #[inline]
     fn base(&self) -> &BaseTransport {
@@ -81,25 +96,31 @@ impl<P: Protocol> Endpoint for StreamEndpoint<P> {
     }
 
     #[inline]
-    fn send(&mut self, cx: &mut Context<'_>) {
+    fn send(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
         match self.transport.poll_send(cx) {
             Poll::Ready(Err(error)) => drop(self.transport.fail(error)),
-            Poll::Ready(Ok(())) if self.has_seen_eof => self.transport.close(),
+            Poll::Ready(Ok(Sent::Eof)) if self.has_seen_eof => self.transport.close(),
+            Poll::Ready(Ok(Sent::Handshake)) => {
+                let (protocol, transport) = self.parts();
+                return protocol.tls_established(transport);
+            }
             _ => {}
         }
+        Ok(())
     }
 
     #[inline]
     fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let Self { protocol, transport, has_seen_eof } = self;
-        if *has_seen_eof {
+        if self.has_seen_eof {
             return Poll::Pending;
         }
         with_shared_buffer(|buffer| {
-            Poll::Ready(match ready!(transport.poll_read(cx, buffer)) {
+            let read = ready!(self.transport.poll_read(cx, buffer));
+            self.has_seen_eof = matches!(read, Ok(0));
+            let (protocol, transport) = self.parts();
+            Poll::Ready(match read {
                 Err(error) => Err(transport.fail(error)),
                 Ok(0) => {
-                    *has_seen_eof = true;
                     if !protocol.eof_received(transport)? {
                         transport.close();
                     }
@@ -113,20 +134,28 @@ impl<P: Protocol> Endpoint for StreamEndpoint<P> {
     }
 
     fn notify(&mut self, notice: Notice) -> io::Result<()> {
+        let (protocol, transport) = self.parts();
         match notice {
-            Notice::ConnectionMade => self.protocol.connection_made(&self.transport),
-            Notice::PauseWriting => self.protocol.pause_writing(&self.transport),
-            Notice::ResumeWriting => self.protocol.resume_writing(&self.transport),
-            Notice::Shutdown => self.protocol.shutdown_requested(&self.transport),
+            Notice::ConnectionMade => protocol.connection_made(transport),
+            Notice::PauseWriting => protocol.pause_writing(transport),
+            Notice::ResumeWriting => protocol.resume_writing(transport),
+            Notice::Shutdown => protocol.shutdown_requested(transport),
         }
     }
 
-    fn start_closing(&mut self) -> Closing {
+    fn start_closing(&mut self) -> Ending {
         self.transport.start_closing()
     }
 
     fn connection_lost(&mut self, error: Option<io::Error>) {
-        self.protocol.connection_lost(error);
+        self.parts().0.connection_lost(error);
+    }
+}
+
+impl Drop for StreamEndpoint {
+    /// After a panic a successor may still be waiting, and may own the transport that holds it.
+    fn drop(&mut self) {
+        self.parts();
     }
 }
 
@@ -168,8 +197,8 @@ impl ServerBuilder {
     }
 }
 
-/// Listens on a TCP address, and gives each connection a protocol from `factory`. The
-/// [module](super) has an example, and [`Server::builder`] has settings.
+/// Listens on all that `address` resolves to, and gives each connection a protocol from `factory`.
+/// The [module](super) has an example, and [`Server::builder`] has settings.
 ///
 /// # Errors
 ///

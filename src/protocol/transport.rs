@@ -8,12 +8,16 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use super::BaseTransport;
+use socket2::Socket;
+
+use super::successor::Successor;
+use super::upgrade::{Ending, Handshake, Upgrade};
+use super::{BaseTransport, Protocol};
 use crate::io::traits::ByteReader;
 use crate::server::Connection;
 use crate::server::connection::{Closing, WriteQueue};
 
-/// A [`Protocol`](super::Protocol)'s handle to its connection. Flow control and closing are in
+/// A [`Protocol`]'s handle to its connection. Flow control and closing are in
 /// [`BaseTransport`].
 ///
 /// Clones may be kept anywhere on the loop's thread. Dropping them does not close the connection.
@@ -43,12 +47,25 @@ struct Inner {
     base: BaseTransport,
     /// `None` once the driver has begun to close it.
     open: RefCell<Option<Open>>,
+    successor: Successor<dyn Protocol>,
 }
 
 struct Open {
-    connection: Connection,
+    line: Line,
     queue: WriteQueue,
     eof: Eof,
+}
+
+enum Line {
+    Ready(Connection),
+    /// Nothing is read, and writes wait in the queue.
+    Upgrading(Box<Upgrade>),
+}
+
+/// What sending has achieved.
+pub(super) enum Sent {
+    Handshake,
+    Eof,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,11 +108,12 @@ impl Transport {
             return Err(if self.is_closing() { refusal } else { self.fail(refusal) });
         }
         self.update(|open| {
-            if open.eof != Eof::No {
-                return Err(io::Error::new(io::ErrorKind::BrokenPipe, "write after `write_eof`"));
-            }
-            let written =
-                self.as_driver(|cx| open.queue.write(open.connection.link_mut(), cx, parts));
+            open.check_not_ended()?;
+            let Line::Ready(connection) = &mut open.line else {
+                open.queue.hold(parts);
+                return Ok(());
+            };
+            let written = self.as_driver(|cx| open.queue.write(connection.link_mut(), cx, parts));
             written.map_err(|error| self.fail(error))
         })
         .unwrap_or_else(|| Err(self.refusal()))
@@ -110,7 +128,11 @@ impl Transport {
     pub async fn flush(&self) -> io::Result<()> {
         self.0.base.flush().await?;
         // With nothing left to send, this neither waits nor fails.
-        let _ = self.update(|open| self.as_driver(|cx| open.connection.link_mut().poll_flush(cx)));
+        self.update(|open| {
+            if let Line::Ready(connection) = &mut open.line {
+                let _ = self.as_driver(|cx| connection.link_mut().poll_flush(cx));
+            }
+        });
         Ok(())
     }
 
@@ -125,13 +147,20 @@ impl Transport {
         });
     }
 
+    /// Has `protocol` get every later callback, `connection_lost` included. As in asyncio, its
+    /// `connection_made` is not called. The present one is dropped before the next callback, so a
+    /// protocol may replace itself, and should pass on the input that it has not used.
+    pub fn set_protocol(&self, protocol: impl Protocol) {
+        self.0.successor.set(self, Box::new(protocol));
+    }
+
     /// The local address of a TCP connection.
     ///
     /// # Errors
     ///
     /// Those of [`Connection::local_addr`], or the transport has closed.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.with_connection(Connection::local_addr)?
+        self.address(Connection::local_addr, Socket::local_addr)
     }
 
     /// The remote address of a TCP connection.
@@ -140,26 +169,70 @@ impl Transport {
     ///
     /// Those of [`Connection::peer_addr`], or the transport has closed.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.with_connection(Connection::peer_addr)?
+        self.address(Connection::peer_addr, Socket::peer_addr)
+    }
+
+    fn address(
+        &self,
+        of_connection: fn(&Connection) -> io::Result<SocketAddr>,
+        of_socket: fn(&Socket) -> io::Result<socket2::SockAddr>,
+    ) -> io::Result<SocketAddr> {
+        self.with_line(|line| match line {
+            Line::Ready(connection) => of_connection(connection),
+            Line::Upgrading(upgrade) => upgrade.address(of_socket),
+        })
     }
 
     /// Looks at the connection, for socket options or the TLS session.
     ///
     /// # Errors
     ///
-    /// The transport has closed.
+    /// The transport has closed, or is making a TLS handshake.
     ///
     /// # Panics
     ///
     /// If `inspect` writes to the transport.
     pub fn with_connection<T>(&self, inspect: impl FnOnce(&Connection) -> T) -> io::Result<T> {
-        let open = self.0.open.borrow();
-        open.as_ref().map(|open| inspect(&open.connection)).ok_or_else(|| self.refusal())
+        self.with_line(|line| match line {
+            Line::Ready(connection) => Ok(inspect(connection)),
+            Line::Upgrading(_) => Err(busy()),
+        })
+    }
+
+    fn with_line<T>(&self, inspect: impl FnOnce(&Line) -> io::Result<T>) -> io::Result<T> {
+        inspect(&self.0.open.borrow().as_ref().ok_or_else(|| self.refusal())?.line)
     }
 
     pub(super) fn new(connection: Connection) -> Self {
-        let open = Open { connection, queue: WriteQueue::default(), eof: Eof::No };
-        Self(Rc::new(Inner { base: BaseTransport::new(), open: RefCell::new(Some(open)) }))
+        let open =
+            Open { line: Line::Ready(connection), queue: WriteQueue::default(), eof: Eof::No };
+        let (base, open) = (BaseTransport::new(), RefCell::new(Some(open)));
+        Self(Rc::new(Inner { base, open, successor: Successor::none() }))
+    }
+
+    #[inline]
+    pub(super) fn successor(&self) -> &Successor<dyn Protocol> {
+        &self.0.successor
+    }
+
+    /// Has the driver send what is queued, and then run the handshake that `start` returns.
+    #[cfg_attr(not(feature = "tls"), allow(dead_code))]
+    pub(super) fn upgrade(
+        &self,
+        start: impl FnOnce(Connection) -> Handshake + 'static,
+    ) -> io::Result<()> {
+        if self.is_closing() {
+            return Err(self.refusal());
+        }
+        self.update(|open| open.check_not_ended()).transpose()?;
+        self.with_connection(|_| ())?;
+        let Some(Open { line: Line::Ready(connection), queue, eof }) = self.0.open.take() else {
+            unreachable!("it has just lent its connection");
+        };
+        let line = Line::Upgrading(Box::new(Upgrade::new(connection.into_link(), queue, start)));
+        self.0.open.replace(Some(Open { line, queue: WriteQueue::default(), eof }));
+        self.update(|_| self.wake_driver());
+        Ok(())
     }
 
     /// Runs `change` unless the transport has closed, and notes what is queued afterwards.
@@ -169,22 +242,16 @@ impl Transport {
         let open = open.as_mut()?;
         let changed = change(open);
         let queued = open.queue.len();
-        self.set_queued(queued, queued == 0 && !open.connection.link().holds_output());
+        match &open.line {
+            Line::Ready(it) => self.set_queued(queued, queued == 0 && !it.link().holds_output()),
+            Line::Upgrading(upgrade) => self.set_queued(queued + upgrade.queued(), false),
+        }
         Some(changed)
     }
 
-    /// Is ready once the end of the stream has been sent.
     #[inline]
-    pub(super) fn poll_send(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let send = |open: &mut Open| {
-            ready!(open.queue.poll_send(open.connection.link_mut(), cx))?;
-            if open.eof == Eof::AfterQueue {
-                ready!(open.connection.link_mut().poll_write_eof(cx))?;
-                open.eof = Eof::Sent;
-            }
-            if open.eof == Eof::Sent { Poll::Ready(Ok(())) } else { Poll::Pending }
-        };
-        self.update(send).unwrap_or(Poll::Pending)
+    pub(super) fn poll_send(&self, cx: &mut Context<'_>) -> Poll<io::Result<Sent>> {
+        self.update(|open| open.poll_send(cx)).unwrap_or(Poll::Pending)
     }
 
     #[inline]
@@ -193,14 +260,54 @@ impl Transport {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        self.update(|open| open.connection.link_mut().poll_read_slice(cx, buffer))
-            .unwrap_or(Poll::Pending)
+        let read = |open: &mut Open| match &mut open.line {
+            Line::Ready(connection) => connection.link_mut().poll_read_slice(cx, buffer),
+            Line::Upgrading(_) => Poll::Pending,
+        };
+        self.update(read).unwrap_or(Poll::Pending)
     }
 
-    pub(super) fn start_closing(&self) -> Closing {
-        let open = self.0.open.take().expect("a transport closes once");
-        Closing::new(open.connection.into_link(), open.queue, self.close_timeout())
+    pub(super) fn start_closing(&self) -> Ending {
+        let Open { line, queue, .. } = self.0.open.take().expect("a transport closes once");
+        let timeout = self.close_timeout();
+        match line {
+            Line::Ready(it) => Ending::Closing(Closing::new(it.into_link(), queue, timeout)),
+            Line::Upgrading(upgrade) => upgrade.close(queue, timeout),
+        }
     }
+}
+
+impl Open {
+    #[inline]
+    fn check_not_ended(&self) -> io::Result<()> {
+        match self.eof {
+            Eof::No => Ok(()),
+            _ => Err(io::Error::new(io::ErrorKind::BrokenPipe, "write after `write_eof`")),
+        }
+    }
+
+    #[inline]
+    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Sent>> {
+        let link = match &mut self.line {
+            Line::Ready(connection) => connection.link_mut(),
+            Line::Upgrading(upgrade) => {
+                self.line = Line::Ready(ready!(upgrade.poll(cx))?);
+                // The queue is next, once the protocol has had a look at the session.
+                cx.waker().wake_by_ref();
+                return Poll::Ready(Ok(Sent::Handshake));
+            }
+        };
+        ready!(self.queue.poll_send(link, cx))?;
+        if self.eof == Eof::AfterQueue {
+            ready!(link.poll_write_eof(cx))?;
+            self.eof = Eof::Sent;
+        }
+        if self.eof == Eof::Sent { Poll::Ready(Ok(Sent::Eof)) } else { Poll::Pending }
+    }
+}
+
+fn busy() -> io::Error {
+    io::Error::new(io::ErrorKind::ResourceBusy, "the transport is making a TLS handshake")
 }
 
 impl Deref for Transport {

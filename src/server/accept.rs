@@ -79,7 +79,7 @@ impl Acceptor {
         let failures = Throttle::default();
         let mut pause = FIRST_PAUSE;
         loop {
-            let accepted = poll_fn(|cx| match &*self.listener.borrow() {
+            let accepted = poll_fn(|cx| match &mut *self.listener.borrow_mut() {
                 Some(listener) if self.has_room() => listener.poll_accept(cx),
                 _ => {
                     self.waiting_for_room.set(Some(cx.waker().clone()));
@@ -104,10 +104,10 @@ impl Acceptor {
     /// Takes in the clients that are connected already, which closing the listener would reset.
     pub(super) fn accept_backlog(self: &Rc<Self>) {
         for _ in (0..BACKLOG_BOUND).take_while(|_| self.has_room()) {
-            let accepted = self.listener.borrow().as_ref().map(Listener::accept_now);
+            let accepted = self.listener.borrow_mut().as_mut().map(Listener::accept_now);
             match accepted {
-                Some(Ok(accepted)) => self.start(accepted),
-                Some(Err(error)) if concerns_one_client(&error) => {}
+                Some(Poll::Ready(Ok(accepted))) => self.start(accepted),
+                Some(Poll::Ready(Err(error))) if concerns_one_client(&error) => {}
                 _ => break,
             }
         }

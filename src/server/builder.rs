@@ -62,7 +62,7 @@ impl ServerBuilder {
         F: Future<Output = io::Result<()>> + 'static,
     {
         let listener = listener.into();
-        let address = listener.local_addr().ok();
+        let addresses = listener.local_addrs().unwrap_or_default();
         let handler = Rc::new(RefCell::new(handler));
         #[cfg(feature = "tls")]
         let tls = self.tls.map(|tls| Rc::new((tls, super::throttle::Throttle::default())));
@@ -88,7 +88,7 @@ impl ServerBuilder {
             }
         };
         let limit = self.max_connections.unwrap_or(usize::MAX);
-        Server::new(Acceptor::spawn(listener, limit, serve), address)
+        Server::new(Acceptor::spawn(listener, limit, serve), addresses)
     }
 
     /// Starts serving with a reader and a writer for each connection, as

@@ -31,7 +31,7 @@ use crate::time::timeout;
 #[must_use = "a server closes when it is dropped"]
 pub struct Server {
     acceptor: Rc<CloseOnDrop>,
-    address: Option<SocketAddr>,
+    addresses: Rc<[SocketAddr]>,
 }
 
 struct CloseOnDrop(Rc<Acceptor>);
@@ -48,17 +48,22 @@ impl Server {
         ServerBuilder::default()
     }
 
-    pub(super) fn new(acceptor: Rc<Acceptor>, address: Option<SocketAddr>) -> Self {
-        Self { acceptor: Rc::new(CloseOnDrop(acceptor)), address }
+    pub(super) fn new(acceptor: Rc<Acceptor>, addresses: Vec<SocketAddr>) -> Self {
+        Self { acceptor: Rc::new(CloseOnDrop(acceptor)), addresses: addresses.into() }
     }
 
-    /// The address that a TCP server listens on, or did until it closed.
+    /// The first of a TCP server's [addresses](Self::local_addrs).
     ///
     /// # Errors
     ///
     /// [`Unsupported`](io::ErrorKind::Unsupported) on a Unix socket.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.address.ok_or_else(no_ip_address)
+        self.addresses.first().copied().ok_or_else(no_ip_address)
+    }
+
+    /// The IP addresses that it listens on, or did until it closed. A Unix server has none.
+    pub fn local_addrs(&self) -> &[SocketAddr] {
+        &self.addresses
     }
 
     /// Whether it has not been closed.
@@ -81,7 +86,7 @@ impl Server {
         async move { server.acceptor.0.closed.wait().await }
     }
 
-    /// Stops listening and releases the address. The connections that it has accepted go on.
+    /// Stops listening and releases the addresses. The connections that it has accepted go on.
     pub fn close(&self) {
         self.acceptor.0.close();
     }
@@ -123,7 +128,7 @@ impl Server {
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
-            .field("address", &self.address)
+            .field("addresses", &self.addresses)
             .field("serving", &self.is_serving())
             .field("connections", &self.connections())
             .finish()

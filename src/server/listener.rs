@@ -2,19 +2,22 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::task::{Context, Poll, ready};
 #[cfg(unix)]
-use std::{fs, os::unix::fs::MetadataExt, path::Path, path::PathBuf};
+use std::path::Path;
+use std::task::{Context, Poll, ready};
 
 use socket2::SockRef;
 
 use super::Connection;
-use crate::net::{TcpListener, TcpStream, ToSocketAddrs};
+#[cfg(unix)]
+use super::SocketFile;
+use super::connection::no_ip_address;
+use crate::net::{TcpListener, TcpStream, ToSocketAddrs, lookup_host};
 #[cfg(unix)]
 use crate::net::{UnixListener, UnixStream};
 
-/// A TCP or Unix socket for a [`Server`](super::Server) to listen on. Bind one here, or convert a
-/// [`TcpListener`] or `UnixListener` that you have set up yourself.
+/// The TCP sockets, or the Unix socket, for a [`Server`](super::Server) to listen on. Bind them here,
+/// or convert a [`TcpListener`] or `UnixListener` that you have set up yourself.
 ///
 /// ```
 /// # uvio::run(async {
@@ -27,26 +30,55 @@ pub struct Listener(Kind);
 
 #[derive(Debug)]
 enum Kind {
-    Tcp(TcpListener),
+    /// At least one.
+    Tcp(Vec<TcpListener>),
     #[cfg(unix)]
-    Unix {
-        /// Dropped first: while the socket is open, no other file can have its file's identity.
-        _file: Option<SocketFile>,
-        listener: UnixListener,
-    },
+    Unix { _file: Option<SocketFile>, listener: UnixListener },
 }
 
 /// A new connection, and where it came from if that was an IP address.
 pub(super) type Accepted = (Connection, Option<SocketAddr>);
 
 impl Listener {
-    /// Listens on the first of the addresses that can be bound.
+    /// Listens on every address that `address` stands for, such as both families of `localhost`.
+    /// With port 0 they all get the same port. A family that this machine lacks is left out.
     ///
     /// # Errors
     ///
-    /// Those of [`TcpListener::bind`].
+    /// Those of [`TcpListener::bind_all`].
     pub async fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
-        TcpListener::bind(address).await.map(Self::from)
+        TcpListener::bind_all(address).await.map(Self::tcp)
+    }
+
+    /// Like [`bind`](Self::bind), on several names or addresses.
+    ///
+    /// ```
+    /// # uvio::run(async {
+    /// let listener = uvio::server::Listener::bind_all(["localhost:0", "[::1]:0"]).await?;
+    /// let port = listener.local_addr()?.port();
+    /// assert!(listener.local_addrs()?.iter().all(|address| address.port() == port));
+    /// # std::io::Result::Ok(()) }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`bind`](Self::bind) for any of them, or there is none.
+    pub async fn bind_all(addresses: impl IntoIterator<Item: ToSocketAddrs>) -> io::Result<Self> {
+        let mut resolved = Vec::new();
+        for address in addresses {
+            resolved.extend(lookup_host(address).await?);
+        }
+        Self::bind(&resolved[..]).await
+    }
+
+    pub(super) fn tcp(listeners: Vec<TcpListener>) -> Self {
+        if cfg!(linux_fast) {
+            for listener in &listeners {
+                // Connections inherit it, which saves a call for each. No TCP socket refuses it.
+                let _ = SockRef::from(listener).set_tcp_nodelay(true);
+            }
+        }
+        Self(Kind::Tcp(listeners))
     }
 
     /// Listens on a new socket file, which is removed when the listener closes.
@@ -60,23 +92,32 @@ impl Listener {
         Ok(Self(Kind::Unix { _file: SocketFile::at(path.as_ref()), listener }))
     }
 
-    /// The address of a TCP listener.
+    /// The first of a TCP listener's addresses.
     ///
     /// # Errors
     ///
     /// [`Unsupported`](io::ErrorKind::Unsupported) on a Unix socket.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.local_addrs()?.first().copied().ok_or_else(no_ip_address)
+    }
+
+    /// All of its IP addresses, in the order that they were given. A Unix socket has none.
+    ///
+    /// # Errors
+    ///
+    /// The system could not tell.
+    pub fn local_addrs(&self) -> io::Result<Vec<SocketAddr>> {
         match &self.0 {
-            Kind::Tcp(listener) => listener.local_addr(),
+            Kind::Tcp(listeners) => listeners.iter().map(TcpListener::local_addr).collect(),
             #[cfg(unix)]
-            Kind::Unix { .. } => Err(super::connection::no_ip_address()),
+            Kind::Unix { .. } => Ok(Vec::new()),
         }
     }
 
-    pub(super) fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<Accepted>> {
-        Poll::Ready(Ok(match &self.0 {
-            Kind::Tcp(listener) => {
-                let (stream, peer) = ready!(listener.poll_accept(cx))?;
+    pub(super) fn poll_accept(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Accepted>> {
+        Poll::Ready(Ok(match &mut self.0 {
+            Kind::Tcp(listeners) => {
+                let (stream, peer) = ready!(in_turn(listeners, |it| it.poll_accept(cx)))?;
                 accepted_tcp(stream, Some(peer))
             }
             #[cfg(unix)]
@@ -85,22 +126,37 @@ impl Listener {
     }
 
     /// Asks the kernel itself, which may have connections that the loop has yet to report.
-    pub(super) fn accept_now(&self) -> io::Result<Accepted> {
-        let accept = |listener: SockRef<'_>| {
-            let (socket, peer) = listener.accept()?;
-            socket.set_nonblocking(true).map(|()| (socket, peer))
+    pub(super) fn accept_now(&mut self) -> Poll<io::Result<Accepted>> {
+        let accept = |listener: SockRef<'_>| match listener.accept() {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Poll::Pending,
+            accepted => Poll::Ready(accepted.and_then(|it| it.0.set_nonblocking(true).and(Ok(it)))),
         };
-        Ok(match &self.0 {
-            Kind::Tcp(listener) => {
-                let (socket, peer) = accept(listener.into())?;
+        Poll::Ready(Ok(match &mut self.0 {
+            Kind::Tcp(listeners) => {
+                let (socket, peer) = ready!(in_turn(listeners, |it| accept(it.into())))?;
                 accepted_tcp(TcpStream::from_std(socket.into())?, peer.as_socket())
             }
             #[cfg(unix)]
             Kind::Unix { listener, .. } => {
-                (UnixStream::from_std(accept(listener.into())?.0.into())?.into(), None)
+                let (socket, _) = ready!(accept(SockRef::from(&*listener)))?;
+                (UnixStream::from_std(socket.into())?.into(), None)
             }
-        })
+        }))
     }
+}
+
+/// Asks each until one is ready. That one goes to the back, so a busy address starves no other.
+fn in_turn<T>(
+    listeners: &mut [TcpListener],
+    mut ask: impl FnMut(&TcpListener) -> Poll<T>,
+) -> Poll<T> {
+    for index in 0..listeners.len() {
+        if let Poll::Ready(answer) = ask(&listeners[index]) {
+            listeners.rotate_left(index + 1);
+            return Poll::Ready(answer);
+        }
+    }
+    Poll::Pending
 }
 
 fn accepted_tcp(stream: TcpStream, peer: Option<SocketAddr>) -> Accepted {
@@ -113,11 +169,7 @@ fn accepted_tcp(stream: TcpStream, peer: Option<SocketAddr>) -> Accepted {
 
 impl From<TcpListener> for Listener {
     fn from(listener: TcpListener) -> Self {
-        if cfg!(linux_fast) {
-            // Connections inherit it, which saves a call for each. No TCP socket refuses it.
-            let _ = SockRef::from(&listener).set_tcp_nodelay(true);
-        }
-        Self(Kind::Tcp(listener))
+        Self::tcp(vec![listener])
     }
 }
 
@@ -126,37 +178,5 @@ impl From<TcpListener> for Listener {
 impl From<UnixListener> for Listener {
     fn from(listener: UnixListener) -> Self {
         Self(Kind::Unix { _file: None, listener })
-    }
-}
-
-/// Removes a socket file when dropped, unless another has taken its place.
-#[cfg(unix)]
-#[derive(Debug)]
-struct SocketFile {
-    path: PathBuf,
-    identity: (u64, u64),
-}
-
-#[cfg(unix)]
-impl SocketFile {
-    /// An abstract name has no file.
-    fn at(path: &Path) -> Option<Self> {
-        Some(Self { identity: Self::identify(path)?, path: std::path::absolute(path).ok()? })
-    }
-
-    fn identify(path: &Path) -> Option<(u64, u64)> {
-        fs::symlink_metadata(path).ok().map(|file| (file.dev(), file.ino()))
-    }
-}
-
-#[cfg(unix)]
-impl Drop for SocketFile {
-    fn drop(&mut self) {
-        if Self::identify(&self.path) == Some(self.identity)
-            && let Err(error) = fs::remove_file(&self.path)
-        {
-            let message = format!("cannot remove the socket file {}", self.path.display());
-            crate::Exception::new(message).with_error(error).raise();
-        }
     }
 }

@@ -25,6 +25,8 @@ mod handle;
 mod latch;
 mod listener;
 mod signal;
+#[cfg(unix)]
+mod socket_file;
 pub(crate) mod streams;
 pub(crate) mod throttle;
 mod workers;
@@ -34,6 +36,8 @@ pub use connection::Connection;
 pub use handle::Server;
 pub use listener::Listener;
 pub use signal::ShutdownSignal;
+#[cfg(unix)]
+pub(crate) use socket_file::SocketFile;
 pub use streams::{LimitOverrun, StreamReader, StreamWriter, open_connection, start_server};
 #[cfg(unix)]
 pub use streams::{open_unix_connection, start_unix_server};

@@ -1,6 +1,6 @@
 //! Several loops, each on its own thread, behind one port.
 
-use std::net::{self, SocketAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZero;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -9,15 +9,12 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use futures_util::future::select;
-use socket2::{Domain, Socket, Type};
+use socket2::SockRef;
 
 use super::latch::Latch;
 use super::{Listener, Server};
 use crate::net::TcpListener;
 use crate::scheduler::task::panic_message;
-
-/// The kernel lowers it to its own limit.
-const BACKLOG: i32 = 4096;
 
 /// [Starts](Workers::start) one worker for each core that the process may use.
 ///
@@ -53,7 +50,7 @@ pub fn serve_on_every_core(
 /// is a [`shutdown`](Self::shutdown) with no grace.
 #[must_use = "the workers stop when this is dropped"]
 pub struct Workers {
-    address: SocketAddr,
+    addresses: Vec<SocketAddr>,
     threads: Vec<JoinHandle<io::Result<()>>>,
     stop: Arc<Stop>,
 }
@@ -65,8 +62,9 @@ struct Stop {
 }
 
 impl Workers {
-    /// Binds `address` and starts `count` threads, whose loops the policy chooses. Each calls `serve`
-    /// with its listener. Returns when all are serving. With port 0 they share one free port.
+    /// Binds `address` as [`Listener::bind`] does, and starts `count` threads, whose loops the policy
+    /// chooses. Each calls `serve` with its listener. Returns when all are serving. With port 0 they
+    /// share one free port.
     ///
     /// # Errors
     ///
@@ -83,21 +81,22 @@ impl Workers {
                 "at least one worker is needed",
             ));
         }
-        let first = bind_first(address)?;
-        let address = first.local_addr()?;
-        let mut listeners =
-            (1..count).map(|_| bind_beside(&first)).collect::<io::Result<Vec<_>>>()?;
+        let first = TcpListener::bind_resolved(&Vec::from_iter(address.to_socket_addrs()?))?;
+        let addresses = first.iter().map(TcpListener::local_addr).collect::<io::Result<_>>()?;
+        let mut listeners = (1..count)
+            .map(|_| first.iter().map(bind_beside).collect())
+            .collect::<io::Result<Vec<_>>>()?;
         listeners.push(first);
 
         let serve = Arc::new(serve);
-        let mut workers = Self { address, threads: Vec::new(), stop: Arc::default() };
+        let mut workers = Self { addresses, threads: Vec::new(), stop: Arc::default() };
         let mut starts = Vec::new();
         for (index, listener) in listeners.into_iter().enumerate() {
             let (serve, stop) = (serve.clone(), workers.stop.clone());
             let (started, start) = mpsc::channel();
             let work = move || {
                 crate::try_run(async {
-                    let server = serve(TcpListener::from_std(listener)?.into()).await?;
+                    let server = serve(Listener::tcp(listener)).await?;
                     // Nobody listens if another worker has failed, and then `stop` is set.
                     let _ = started.send(());
                     stop.serve_until_requested(&server).await
@@ -112,9 +111,14 @@ impl Workers {
         }
     }
 
-    /// The address that all of them listen on.
+    /// The first of their [addresses](Self::local_addrs).
     pub fn local_addr(&self) -> SocketAddr {
-        self.address
+        self.addresses[0]
+    }
+
+    /// The addresses that all of them listen on.
+    pub fn local_addrs(&self) -> &[SocketAddr] {
+        &self.addresses
     }
 
     /// Has each worker [shut down](Server::shutdown) its server, which first takes in the clients
@@ -157,33 +161,28 @@ fn join(thread: JoinHandle<io::Result<()>>) -> io::Result<()> {
     })
 }
 
-fn bind_first(addresses: impl ToSocketAddrs) -> io::Result<net::TcpListener> {
-    let mut result =
-        Err(io::Error::new(io::ErrorKind::InvalidInput, "there is no address to bind"));
-    for address in addresses.to_socket_addrs()? {
-        result = result.or_else(|_| bind(address, false));
-    }
-    result
-}
-
-fn bind_beside(first: &net::TcpListener) -> io::Result<net::TcpListener> {
-    if cfg!(linux_fast) { bind(first.local_addr()?, true) } else { first.try_clone() }
-}
-
 /// The first socket offers to share its port only once it has it. Asking earlier would let it join
 /// another program's group, where it should fail or, with port 0, choose another port.
-#[cfg_attr(not(linux_fast), allow(unused_variables))]
-fn bind(address: SocketAddr, joins: bool) -> io::Result<net::TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_nonblocking(true)?;
-    socket.set_reuse_address(cfg!(unix))?;
-    #[cfg(linux_fast)]
-    socket.set_reuse_port(joins)?;
-    socket.bind(&address.into())?;
-    #[cfg(linux_fast)]
-    socket.set_reuse_port(true)?;
-    socket.listen(BACKLOG)?;
-    Ok(socket.into())
+#[cfg(linux_fast)]
+fn bind_beside(first: &TcpListener) -> io::Result<TcpListener> {
+    use crate::net::TcpSocket;
+
+    let (address, first) = (first.local_addr()?, SockRef::from(first));
+    first.set_reuse_port(true)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.set_reuseport(true)?;
+    if address.is_ipv6() {
+        SockRef::from(&socket).set_only_v6(first.only_v6()?)?;
+    }
+    socket.bind(address)?;
+    // The kernel lowers it to its own limit.
+    socket.listen(u32::MAX)
+}
+
+#[cfg(not(linux_fast))]
+fn bind_beside(first: &TcpListener) -> io::Result<TcpListener> {
+    TcpListener::from_std(SockRef::from(first).try_clone()?.into())
 }
 
 impl Drop for Workers {
@@ -201,7 +200,7 @@ impl Drop for Workers {
 impl fmt::Debug for Workers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Workers")
-            .field("address", &self.address)
+            .field("addresses", &self.addresses)
             .field("count", &self.threads.len())
             .finish_non_exhaustive()
     }

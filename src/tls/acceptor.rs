@@ -1,11 +1,12 @@
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use super::pem::Pem;
 use super::rustls::{Error, ServerConfig};
-use super::session::{HANDSHAKE_TIMEOUT, establish};
+use super::session::establish;
+use super::settings::impl_settings;
 use super::wire::Wire;
 use super::{TlsStream, provider};
 use crate::server::connection::ReadAhead;
@@ -58,25 +59,6 @@ impl TlsAcceptor {
         Ok(Arc::new(config).into())
     }
 
-    /// Sets the application protocols to accept, such as `h2`, the preferred one first.
-    #[must_use]
-    pub fn alpn(mut self, protocols: &[impl AsRef<[u8]>]) -> Self {
-        Arc::make_mut(&mut self.config).alpn_protocols =
-            protocols.iter().map(|protocol| protocol.as_ref().to_vec()).collect();
-        self
-    }
-
-    #[cfg(feature = "http")]
-    pub(crate) fn alpn_by_default(self, protocols: &[&str]) -> Self {
-        if self.config.alpn_protocols.is_empty() { self.alpn(protocols) } else { self }
-    }
-
-    /// Sets how long a handshake may take. The default is 30 seconds.
-    #[must_use]
-    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
-        Self { handshake_timeout, ..self }
-    }
-
     /// Makes the server's handshake on an open stream. Cancelling it closes the stream.
     ///
     /// # Errors
@@ -101,22 +83,14 @@ impl TlsAcceptor {
         streams::upgrade(reader, writer, |plain, ahead| self.handshake(plain, ahead)).await
     }
 
-    async fn handshake(&self, plain: Connection, ahead: ReadAhead) -> io::Result<Connection> {
+    pub(crate) async fn handshake(
+        &self,
+        plain: Connection,
+        ahead: ReadAhead,
+    ) -> io::Result<Connection> {
         let acceptor = futures_rustls::TlsAcceptor::from(self.config.clone());
         establish(self.handshake_timeout, acceptor.accept(Wire::new(plain, ahead))).await
     }
 }
 
-impl From<Arc<ServerConfig>> for TlsAcceptor {
-    fn from(config: Arc<ServerConfig>) -> Self {
-        Self { config, handshake_timeout: HANDSHAKE_TIMEOUT }
-    }
-}
-
-impl fmt::Debug for TlsAcceptor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TlsAcceptor")
-            .field("handshake_timeout", &self.handshake_timeout)
-            .finish_non_exhaustive()
-    }
-}
+impl_settings!(TlsAcceptor, ServerConfig, "accept");

@@ -1,12 +1,13 @@
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use super::pem::Pem;
 use super::rustls::pki_types::ServerName;
 use super::rustls::{ClientConfig, RootCertStore};
-use super::session::{HANDSHAKE_TIMEOUT, establish};
+use super::session::establish;
+use super::settings::impl_settings;
 use super::wire::Wire;
 use super::{TlsStream, provider};
 use crate::server::connection::ReadAhead;
@@ -79,25 +80,6 @@ impl TlsConnector {
         Ok(Arc::new(config).into())
     }
 
-    /// Sets the application protocols to offer, such as `h2`, the preferred one first.
-    #[must_use]
-    pub fn alpn(mut self, protocols: &[impl AsRef<[u8]>]) -> Self {
-        Arc::make_mut(&mut self.config).alpn_protocols =
-            protocols.iter().map(|protocol| protocol.as_ref().to_vec()).collect();
-        self
-    }
-
-    #[cfg(feature = "http")]
-    pub(crate) fn alpn_by_default(self, protocols: &[&str]) -> Self {
-        if self.config.alpn_protocols.is_empty() { self.alpn(protocols) } else { self }
-    }
-
-    /// Sets how long a handshake may take. The default is 30 seconds.
-    #[must_use]
-    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
-        Self { handshake_timeout, ..self }
-    }
-
     /// Makes the client's handshake on an open stream, with a server that must prove to be `name`:
     /// a host name or an IP address. Cancelling it closes the stream.
     ///
@@ -145,7 +127,7 @@ impl TlsConnector {
         streams::upgrade(reader, writer, |plain, ahead| self.handshake(name, plain, ahead)).await
     }
 
-    async fn handshake(
+    pub(crate) async fn handshake(
         &self,
         name: ServerName<'static>,
         plain: Connection,
@@ -156,23 +138,11 @@ impl TlsConnector {
     }
 }
 
-fn server_name(name: &str) -> io::Result<ServerName<'static>> {
+pub(crate) fn server_name(name: &str) -> io::Result<ServerName<'static>> {
     ServerName::try_from(name.to_owned()).map_err(|_| {
         let message = format!("{name:?} is neither a host name nor an IP address");
         io::Error::new(io::ErrorKind::InvalidInput, message)
     })
 }
 
-impl From<Arc<ClientConfig>> for TlsConnector {
-    fn from(config: Arc<ClientConfig>) -> Self {
-        Self { config, handshake_timeout: HANDSHAKE_TIMEOUT }
-    }
-}
-
-impl fmt::Debug for TlsConnector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TlsConnector")
-            .field("handshake_timeout", &self.handshake_timeout)
-            .finish_non_exhaustive()
-    }
-}
+impl_settings!(TlsConnector, ClientConfig, "offer");

@@ -28,6 +28,7 @@ mod acceptor;
 mod connector;
 mod pem;
 mod session;
+mod settings;
 mod stream;
 mod wire;
 
@@ -35,6 +36,7 @@ use std::sync::Arc;
 
 pub use acceptor::TlsAcceptor;
 pub use connector::TlsConnector;
+pub(crate) use connector::server_name;
 pub use rustls;
 pub(crate) use session::Session;
 pub use stream::TlsStream;

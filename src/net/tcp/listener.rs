@@ -58,10 +58,12 @@ impl TcpListener {
     ///
     /// # Errors
     ///
-    /// As for [`Self::bind`]. No listener is then left open.
+    /// As for [`Self::bind`], naming the address that was refused. No listener is then left open.
     pub async fn bind_all<A: ToSocketAddrs>(addr: A) -> io::Result<Vec<Self>> {
-        let addresses = resolve(addr).await?;
-        let addresses = addresses.as_slice();
+        Self::bind_resolved(resolve(addr).await?.as_slice())
+    }
+
+    pub(crate) fn bind_resolved(addresses: &[SocketAddr]) -> io::Result<Vec<Self>> {
         let mut draws_left = if addresses.iter().any(|it| it.port() == 0) { PORT_DRAWS } else { 0 };
         loop {
             match Self::bind_each(addresses) {
@@ -92,8 +94,10 @@ impl TcpListener {
                     }
                     listeners.push(listener);
                 }
-                Err(error) if lacks_family(address, &error) => left_out = Some(error),
-                Err(error) => return Err(error),
+                Err(error) if lacks_family(address, &error) => {
+                    left_out = Some(naming(address, error))
+                }
+                Err(error) => return Err(naming(address, error)),
             }
         }
         if listeners.is_empty() {
@@ -117,6 +121,17 @@ impl TcpListener {
     }
 
     options!(ttl);
+}
+
+/// Names `address` if it is at fault. Other errors keep the system's code.
+fn naming(address: SocketAddr, error: io::Error) -> io::Error {
+    use io::ErrorKind::{AddrInUse, AddrNotAvailable, PermissionDenied};
+    match error.kind() {
+        kind @ (AddrInUse | AddrNotAvailable | PermissionDenied) => {
+            io::Error::new(kind, format!("cannot listen on {address}: {error}"))
+        }
+        _ => error,
+    }
 }
 
 /// Whether `error` says that the address's family is switched off here.

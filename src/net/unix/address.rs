@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::ffi::OsStr;
 #[cfg(target_os = "android")]
 use std::os::android::net::SocketAddrExt;
@@ -41,12 +42,17 @@ impl SocketAddr {
         self.0.as_abstract_name()
     }
 
-    pub(super) fn to_system(&self) -> io::Result<SockAddr> {
+    /// The name in the form that `bind` and `send_to` take, if it has one.
+    pub(crate) fn to_path(&self) -> Option<Cow<'_, Path>> {
         #[cfg(any(target_os = "linux", target_os = "android"))]
         if let Some(name) = self.as_abstract_name() {
-            return from_path(OsStr::from_bytes(&[&[0], name].concat()).as_ref());
+            return Some(Cow::Owned(OsStr::from_bytes(&[&[0], name].concat()).into()));
         }
-        from_path(self.as_pathname().unwrap_or("".as_ref()))
+        self.as_pathname().map(Cow::Borrowed)
+    }
+
+    pub(super) fn to_system(&self) -> io::Result<SockAddr> {
+        from_path(&self.to_path().unwrap_or_default())
     }
 }
 

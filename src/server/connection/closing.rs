@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use super::linger::{Farewell, Stall};
+use super::linger::{Farewell, Stall, reset_at_close};
 use super::{Link, WriteQueue, with_shared_buffer};
 use crate::io::traits::ByteReader;
 
@@ -27,9 +27,10 @@ pub(crate) struct Closing {
 }
 
 impl Closing {
-    pub(crate) fn new(link: Link, queue: WriteQueue, timeout: Duration) -> Self {
+    pub(crate) fn new(mut link: Link, queue: WriteQueue, timeout: Duration) -> Self {
         let stall = Stall::default();
-        let (has_sent_eof, has_seen_eof, has_seen_input) = (false, false, false);
+        let has_seen_eof = link.plain_mut().ends().is_some_and(|ends| ends.has_seen_eof);
+        let (has_sent_eof, has_seen_input) = (false, false);
         Self { link, queue, timeout, stall, has_sent_eof, has_seen_eof, has_seen_input }
     }
 
@@ -68,18 +69,18 @@ impl Closing {
         match self.link.plain() {
             #[cfg(linux_fast)]
             // The end of the stream counts as one.
-            Link::Tcp(stream) => crate::sys::send_queue::unacknowledged(stream)
+            Link::Tcp(stream, _) => crate::sys::send_queue::unacknowledged(stream)
                 .map(|count| count.saturating_sub(self.has_sent_eof.into()))
                 .ok(),
             #[cfg(unix)]
-            Link::Unix(_) => Some(0),
+            Link::Unix(..) => Some(0),
             #[cfg(any(feature = "tls", not(linux_fast)))]
             _ => None,
         }
     }
 
     fn is_settled(&self, unacknowledged: Option<usize>) -> bool {
-        let expects_input = self.has_seen_input || !matches!(self.link, Link::Tcp(_));
+        let expects_input = self.has_seen_input || !matches!(self.link, Link::Tcp(..));
         self.has_seen_eof || unacknowledged.map_or(!expects_input, |count| count == 0)
     }
 }
@@ -115,8 +116,40 @@ impl Farewell for Closing {
         self.queue.len() > 0 || self.link.holds_output()
     }
 
-    /// Makes the close a reset, so that the peer cannot take part of the data for all of it.
     fn signal_loss(&self) {
-        let _ = self.link.socket().set_linger(Some(Duration::ZERO));
+        reset_at_close(self.link.descriptor());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+    use std::io::Write;
+
+    use super::*;
+    use crate::net::{TcpListener, TcpStream};
+    use crate::server::Connection;
+
+    /// The ends of one socket are moved to a live one, where a shutdown or a read would show.
+    #[test]
+    fn ends_that_have_been_seen_are_not_made_again() -> io::Result<()> {
+        crate::run(async {
+            let listener = TcpListener::bind("127.0.0.1:0").await?;
+            let mut ended = Connection::connect(listener.local_addr()?).await?.into_link();
+            drop(listener.accept().await?);
+            assert_eq!(poll_fn(|cx| ended.poll_read_slice(cx, &mut [])).await?, 0);
+            assert!(!ended.ends().unwrap().has_seen_eof);
+            assert_eq!(poll_fn(|cx| ended.poll_read_slice(cx, &mut [0])).await?, 0);
+            poll_fn(|cx| ended.poll_write_eof(cx)).await?;
+
+            let mut live = std::net::TcpStream::connect(listener.local_addr()?)?;
+            let (peer, _) = listener.accept().await?;
+            peer.try_write(b"unread")?;
+            live.peek(&mut [0])?;
+            let link = Link::Tcp(TcpStream::from_std(live.try_clone()?)?, *ended.ends().unwrap());
+            drop(Connection::new(link));
+            assert_eq!(live.read(&mut [0; 8])?, 6);
+            live.write_all(b"still open")
+        })
     }
 }

@@ -7,7 +7,10 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use socket2::SockRef;
+
 use crate::Exception;
+use crate::event_loop::Descriptor;
 use crate::scheduler::{budget, with_current};
 use crate::time::{Sleep, sleep};
 
@@ -30,6 +33,16 @@ pub(crate) fn cut_off(drop: impl FnOnce()) {
 /// Whether a connection that is dropped now was interrupted, and must not seem to have finished.
 pub(crate) fn is_cut_off() -> bool {
     CUTTING_OFF.get() || thread::panicking()
+}
+
+/// Whether a timer can be set. A destructor may run with no loop, or while its loop closes.
+pub(crate) fn has_loop() -> bool {
+    with_current(|current| current.is_some_and(|scheduler| !scheduler.is_closed()))
+}
+
+/// Makes the close a reset, so that the peer cannot take part of the data for all of it.
+pub(crate) fn reset_at_close(socket: &Descriptor) {
+    let _ = SockRef::from(socket).set_linger(Some(Duration::ZERO));
 }
 
 /// Output that was accepted and will never be sent.
@@ -119,8 +132,7 @@ impl Stall {
             let message = format!("the peer took nothing for {limit:?}");
             return Poll::Ready(io::Error::new(io::ErrorKind::TimedOut, message));
         }
-        // A timer needs a loop, and a destructor may have none.
-        while with_current(|current| current.is_some_and(|scheduler| !scheduler.is_closed())) {
+        while has_loop() {
             let timer = self.next_check.get_or_insert_with(|| {
                 self.pause = (self.pause * 2).clamp(FIRST_CHECK, LAST_CHECK);
                 sleep(self.pause)

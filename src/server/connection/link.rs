@@ -1,7 +1,7 @@
 //! The kinds of stream behind a connection.
 
 use std::io::{self, IoSlice};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use socket2::SockRef;
 
@@ -15,19 +15,26 @@ use crate::tls::Session;
 /// A stream of any kind. Dropping it closes the socket at once, whatever it holds.
 #[derive(Debug)]
 pub(crate) enum Link {
-    Tcp(TcpStream),
+    Tcp(TcpStream, Ends),
     #[cfg(unix)]
-    Unix(UnixStream),
+    Unix(UnixStream, Ends),
     #[cfg(feature = "tls")]
     Tls(Box<Session>),
+}
+
+/// Which directions of a socket have ended, so that closing need not ask the kernel again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ends {
+    has_sent_eof: bool,
+    pub(super) has_seen_eof: bool,
 }
 
 macro_rules! on_any_kind {
     ($link:expr, $stream:ident => $call:expr) => {
         match $link {
-            Link::Tcp($stream) => $call,
+            Link::Tcp($stream, _) => $call,
             #[cfg(unix)]
-            Link::Unix($stream) => $call,
+            Link::Unix($stream, _) => $call,
             #[cfg(feature = "tls")]
             Link::Tls($stream) => $call,
         }
@@ -41,7 +48,15 @@ impl ByteReader for Link {
         cx: &mut Context<'_>,
         buffer: &mut Unfilled<'_>,
     ) -> Poll<io::Result<()>> {
-        on_any_kind!(self, stream => stream.poll_read_into(cx, buffer))
+        let room = buffer.remaining();
+        ready!(on_any_kind!(self, stream => stream.poll_read_into(cx, buffer)))?;
+        if room > 0
+            && buffer.remaining() == room
+            && let Some(ends) = self.ends()
+        {
+            ends.has_seen_eof = true;
+        }
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -64,7 +79,22 @@ impl Link {
 
     /// Sends what is held, then the end of the stream. Reading goes on.
     pub(crate) fn poll_write_eof(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        on_any_kind!(self, stream => stream.poll_end_writes(cx))
+        if !self.ends().is_some_and(|ends| ends.has_sent_eof) {
+            ready!(on_any_kind!(self, stream => stream.poll_end_writes(cx)))?;
+            self.ends().into_iter().for_each(|ends| ends.has_sent_eof = true);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// TLS has none: it may end while its socket goes on.
+    pub(super) fn ends(&mut self) -> Option<&mut Ends> {
+        match self {
+            Self::Tcp(_, ends) => Some(ends),
+            #[cfg(unix)]
+            Self::Unix(_, ends) => Some(ends),
+            #[cfg(feature = "tls")]
+            Self::Tls(_) => None,
+        }
     }
 
     /// Hands what is held to the kernel. Unlike a flush, it lets small writes share a packet.
@@ -111,9 +141,9 @@ impl Link {
 
     pub(crate) fn descriptor(&self) -> &crate::event_loop::Descriptor {
         match self {
-            Self::Tcp(stream) => stream.descriptor(),
+            Self::Tcp(stream, _) => stream.descriptor(),
             #[cfg(unix)]
-            Self::Unix(stream) => stream.descriptor(),
+            Self::Unix(stream, _) => stream.descriptor(),
             #[cfg(feature = "tls")]
             Self::Tls(session) => session.link().descriptor(),
         }
@@ -129,15 +159,6 @@ macro_rules! impl_write_through_link {
 
             impl $crate::io::traits::ByteWriter for $type {
                 const IS_VECTORED: bool = true;
-
-                #[inline]
-                fn poll_write_slice(
-                    &mut self,
-                    cx: &mut Context<'_>,
-                    data: &[u8],
-                ) -> Poll<Result<usize>> {
-                    self.poll_write_slices(cx, &[IoSlice::new(data)])
-                }
 
                 #[inline]
                 fn poll_write_slices(

@@ -12,6 +12,7 @@ use std::net::SocketAddr;
 pub(crate) use buffer::{ReadAhead, with_shared_buffer};
 pub(crate) use closing::Closing;
 use linger::{CLOSE_TIMEOUT, Farewell};
+use link::Ends;
 pub(crate) use link::Link;
 pub(crate) use queue::WriteQueue;
 
@@ -73,7 +74,7 @@ impl Connection {
     /// The TCP socket underneath, for its options.
     pub fn tcp(&self) -> Option<&TcpStream> {
         match self.link().plain() {
-            Link::Tcp(stream) => Some(stream),
+            Link::Tcp(stream, _) => Some(stream),
             #[cfg(any(unix, feature = "tls"))]
             _ => None,
         }
@@ -83,7 +84,7 @@ impl Connection {
     #[cfg(unix)]
     pub fn unix(&self) -> Option<&UnixStream> {
         match self.link().plain() {
-            Link::Unix(stream) => Some(stream),
+            Link::Unix(stream, _) => Some(stream),
             _ => None,
         }
     }
@@ -110,20 +111,20 @@ impl Connection {
 
 link::impl_io_through_link!(Connection, |connection| connection.link_mut());
 
-pub(super) fn no_ip_address() -> io::Error {
+pub(crate) fn no_ip_address() -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, "a Unix socket has no IP address")
 }
 
 impl From<TcpStream> for Connection {
     fn from(stream: TcpStream) -> Self {
-        Self::new(Link::Tcp(stream))
+        Self::new(Link::Tcp(stream, Ends::default()))
     }
 }
 
 #[cfg(unix)]
 impl From<UnixStream> for Connection {
     fn from(stream: UnixStream) -> Self {
-        Self::new(Link::Unix(stream))
+        Self::new(Link::Unix(stream, Ends::default()))
     }
 }
 

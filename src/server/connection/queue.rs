@@ -16,6 +16,11 @@ impl WriteQueue {
         self.0.len()
     }
 
+    /// Adds to it without trying to send.
+    pub(crate) fn hold(&mut self, parts: &[IoSlice<'_>]) {
+        parts.iter().for_each(|part| self.0.extend(&**part));
+    }
+
     /// Writes what the link takes now, and queues the rest. If anything is left over, the task of
     /// `cx` is woken to [send](Self::poll_send) it.
     #[inline]

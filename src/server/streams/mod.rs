@@ -78,7 +78,7 @@ pub async fn open_unix_connection(
     Ok(Connection::from(crate::net::UnixStream::connect(path).await?).into_streams())
 }
 
-/// Listens on a TCP address, and runs `handler` in a new task for each connection. The
+/// Listens on all that `address` resolves to, and runs `handler` in a task for each connection. The
 /// [module](crate::server) has an example, and [`Server::builder`] has settings.
 ///
 /// # Errors

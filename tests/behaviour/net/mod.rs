@@ -60,7 +60,7 @@ fn numbered(length: usize) -> Vec<u8> {
     bytes
 }
 
-fn has_ipv6() -> bool {
+pub fn has_ipv6() -> bool {
     std::net::TcpListener::bind("[::1]:0").is_ok()
 }
 

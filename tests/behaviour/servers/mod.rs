@@ -1,12 +1,18 @@
 //! Servers, streams, protocols and TLS, and what their tests share.
 
+mod addresses;
 mod datagrams;
 mod examples;
 mod life_cycle;
 mod protocols;
+mod set_protocol;
+#[cfg(feature = "tls")]
+mod start_tls;
 mod streams;
 #[cfg(feature = "tls")]
 mod tls;
+#[cfg(unix)]
+mod unix_datagrams;
 mod workers;
 
 use std::cell::RefCell;

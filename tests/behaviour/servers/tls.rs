@@ -10,7 +10,7 @@ use uvio::tls::{TlsAcceptor, TlsConnector, TlsStream, rustls};
 
 use super::*;
 
-const NAME: &str = "127.0.0.1";
+pub(super) const NAME: &str = "127.0.0.1";
 
 /// A self-signed certificate for the loopback address, and its key.
 pub(super) struct Identity {
@@ -28,12 +28,12 @@ impl Identity {
         TlsAcceptor::from_pem(&self.certificate, &self.key).unwrap()
     }
 
-    fn connector(&self) -> TlsConnector {
+    pub(super) fn connector(&self) -> TlsConnector {
         TlsConnector::trusting_pem(&self.certificate).unwrap()
     }
 
     /// Rustls's own blocking server.
-    fn blocking_server(&self, stream: net::TcpStream) -> impl Read + use<> {
+    pub(super) fn blocking_server(&self, stream: net::TcpStream) -> impl Read + use<> {
         let chain = vec![CertificateDer::from_pem_slice(self.certificate.as_bytes()).unwrap()];
         let config = rustls::ServerConfig::builder_with_provider(uvio::tls::provider())
             .with_safe_default_protocol_versions()
