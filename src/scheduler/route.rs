@@ -34,7 +34,7 @@ pub(super) fn remove_local(scheduler: &Scheduler) {
 }
 
 /// Calls `act` with the loop at `address` if it belongs to this thread, and otherwise with `None`.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_local<T>(address: Address, act: impl FnOnce(Option<&Scheduler>) -> T) -> T {
     with_current(|current| match current {
         Some(current) if address.matches(current.id()) => act(Some(current)),
@@ -66,8 +66,13 @@ pub(crate) fn on_loop(address: Address, act: impl FnOnce(&Scheduler) + Send + 's
             act(scheduler);
             true
         }
-        None => address.inbox().post(address, Message::Call(Box::new(act))),
+        None => post_call(address, act),
     })
+}
+
+#[inline(never)]
+fn post_call(address: Address, act: impl FnOnce(&Scheduler) + Send + 'static) -> bool {
+    address.inbox().post(address, Message::Call(Box::new(act)))
 }
 
 impl Scheduler {

@@ -11,9 +11,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
 
-use super::pool::Pool;
+use super::pool::{Class, Pool};
 use super::ready::Links;
-use super::{JoinError, Spawn, TaskId, TaskKey};
+use super::{JoinError, Spawn, TaskId, TaskKey, WakeKey};
 use crate::scheduler::sync::AtomicU8;
 use crate::scheduler::{Scheduler, Wait};
 
@@ -82,6 +82,13 @@ impl Header {
         self.joiner.replace(Some(waker))
     }
 
+    /// Writes nothing unless there is one.
+    #[inline]
+    pub(super) fn take_joiner(&self) -> Option<Waker> {
+        // SAFETY: rule 2, and no reference into a `Cell` is live.
+        unsafe { &mut *self.joiner.as_ptr() }.take_if(|_| true)
+    }
+
     #[inline]
     pub(super) fn is_done(&self) -> bool {
         self.progress.load(Ordering::Acquire) >= DONE
@@ -90,6 +97,12 @@ impl Header {
     #[inline]
     pub(super) fn has_output(&self) -> bool {
         self.progress.load(Ordering::Acquire) == DONE
+    }
+
+    /// Only the handle takes the output, so only it may ask.
+    #[inline]
+    pub(super) fn is_taken(&self) -> bool {
+        self.progress.load(Ordering::Relaxed) == TAKEN
     }
 
     #[inline]
@@ -110,10 +123,11 @@ impl Header {
 
 /// What the untyped parts of the scheduler need to know of a cell's types.
 struct VTable {
-    run: unsafe fn(RawTask, Option<&mut Context<'_>>, &Scheduler) -> bool,
+    run: unsafe fn(RawTask, Flags, &Scheduler) -> bool,
     drop_output: unsafe fn(RawTask) -> Option<JoinError>,
     layout: Layout,
-    output_offset: usize,
+    /// The pool's list for it, if it has one and no name to drop.
+    plain_class: Option<Class>,
     name_offset: Option<usize>,
 }
 
@@ -121,8 +135,16 @@ struct VTable {
 #[repr(C)]
 struct TaskCell<F: Future, const NAMES: usize> {
     header: Header,
-    name: [Arc<str>; NAMES],
     stage: Stage<F>,
+    name: [Arc<str>; NAMES],
+}
+
+/// How a cell starts once its future is gone. The output lies within the stage or the padding
+/// before it, at a place that a handle knows from its own type.
+#[repr(C)]
+struct Finished<T> {
+    header: Header,
+    output: Result<T, JoinError>,
 }
 
 #[repr(C)]
@@ -136,7 +158,7 @@ impl<F: Future, const NAMES: usize> TaskCell<F, NAMES> {
         run: run::<F, NAMES>,
         drop_output: drop_output::<F::Output>,
         layout: Layout::new::<Self>(),
-        output_offset: offset_of!(Self, stage),
+        plain_class: if NAMES == 0 { Class::of(Layout::new::<Self>()) } else { None },
         name_offset: if NAMES == 0 { None } else { Some(offset_of!(Self, name)) },
     };
 }
@@ -194,27 +216,27 @@ impl RawTask {
         unsafe { self.header().vtable.name_offset.map(|at| self.0.byte_add(at).cast().as_ref()) }
     }
 
-    /// Where the future is, and later the output.
+    /// Where the output goes.
     ///
     /// # Safety
     ///
-    /// The cell is alive.
+    /// The cell is alive, and its future returns a `T`.
     #[inline]
-    pub(super) unsafe fn stage(self) -> NonNull<()> {
-        // SAFETY: the offset is this cell's.
-        unsafe { self.0.byte_add(self.header().vtable.output_offset).cast() }
+    pub(super) unsafe fn output<T>(self) -> NonNull<Result<T, JoinError>> {
+        // SAFETY: such a cell is at least as large and as aligned as a `Finished<T>`.
+        unsafe { self.0.byte_add(offset_of!(Finished<T>, output)).cast() }
     }
 
-    /// Polls the future, or without a context cancels it. Returns whether the output has replaced
-    /// it. Never unwinds.
+    /// Polls the future, or drops it if `flags` say that it is cancelled. Returns whether the output
+    /// has replaced it. Never unwinds.
     ///
     /// # Safety
     ///
     /// The caller set `RUNNING` (rule 3), and the future is still there.
     #[inline]
-    pub(super) unsafe fn run(self, cx: Option<&mut Context<'_>>, scheduler: &Scheduler) -> bool {
+    pub(super) unsafe fn run(self, flags: Flags, scheduler: &Scheduler) -> bool {
         // SAFETY: the function is this cell's, and the caller vouches for the rest.
-        unsafe { (self.header().vtable.run)(self, cx, scheduler) }
+        unsafe { (self.header().vtable.run)(self, flags, scheduler) }
     }
 
     /// Hands the cell to its handle.
@@ -241,15 +263,17 @@ impl RawTask {
         let vtable = unsafe { self.header() }.vtable;
         // SAFETY: as for this function. The joiner was taken when the task finished.
         unsafe {
-            if has_output || vtable.name_offset.is_some() {
-                self.drop_and_free(vtable, has_output, pool);
-            } else {
-                Pool::free(pool, self.0.cast(), vtable.layout);
+            if !has_output
+                && let (Some(pool), Some(class)) = (pool, vtable.plain_class)
+                && pool.keep(self.0.cast(), class)
+            {
+                return;
             }
+            self.drop_and_free(vtable, has_output, pool);
         }
     }
 
-    /// [`Self::destroy`], for a cell that still holds something.
+    /// [`Self::destroy`], for a cell that still holds something or that the pool does not take.
     #[inline(never)]
     unsafe fn drop_and_free(self, vtable: &VTable, has_output: bool, pool: Option<&Pool>) {
         // The guard frees the cell even if the output's destructor panics.
@@ -269,26 +293,28 @@ impl RawTask {
     }
 }
 
-/// [`RawTask::run`], for a cell that holds an `F`.
+/// [`RawTask::run`], for a cell that holds an `F`. The waker is made here, where the compiler can
+/// see what the future does with it, and turn its wakes and clones into direct calls.
 unsafe fn run<F: Future, const NAMES: usize>(
     task: RawTask,
-    cx: Option<&mut Context<'_>>,
+    flags: Flags,
     scheduler: &Scheduler,
 ) -> bool {
     // SAFETY: rule 1; the cell is in the table.
-    let stage = unsafe { task.0.byte_add(offset_of!(TaskCell<F, NAMES>, stage)) };
+    let (header, stage) =
+        unsafe { (task.header(), task.0.byte_add(offset_of!(TaskCell<F, NAMES>, stage))) };
     let mut future = stage.cast::<F>();
-    let output = match cx {
+    let output = if flags.contains(Flags::CANCELLED) {
+        Err(JoinError::cancelled(header.id))
+    } else {
+        let waker = ManuallyDrop::new(WakeKey::new(header.key()).waker());
         // SAFETY: rule 3 makes the borrow unique, and the future stays in place until it is dropped.
-        Some(cx) => match catch_unwind(AssertUnwindSafe(|| unsafe {
-            Pin::new_unchecked(future.as_mut()).poll(cx)
-        })) {
+        let future = unsafe { Pin::new_unchecked(future.as_mut()) };
+        match catch_unwind(AssertUnwindSafe(|| future.poll(&mut Context::from_waker(&waker)))) {
             Ok(Poll::Pending) => return false,
             Ok(Poll::Ready(value)) => Ok(value),
             Err(payload) => Err(scheduler.running_task_panicked(payload)),
-        },
-        // SAFETY: rule 1.
-        None => Err(JoinError::cancelled(unsafe { task.header() }.id)),
+        }
     };
     // SAFETY: rule 3. The future counts as dropped even if its destructor panics.
     let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { future.drop_in_place() }));
@@ -303,13 +329,13 @@ unsafe fn run<F: Future, const NAMES: usize>(
             output
         }
     };
-    // SAFETY: rule 3, and the stage has room for the output.
-    unsafe { stage.cast::<Result<F::Output, JoinError>>().write(output) };
+    // SAFETY: rule 3, and the future is gone.
+    unsafe { task.output().write(output) };
     true
 }
 
 /// Drops a value and returns an error. The output must be there.
 unsafe fn drop_output<T>(task: RawTask) -> Option<JoinError> {
     // SAFETY: `destroy` owns the cell and reads the output once.
-    unsafe { task.stage().cast::<Result<T, JoinError>>().read() }.err()
+    unsafe { task.output::<T>().read() }.err()
 }

@@ -11,7 +11,7 @@ thread_local! {
 }
 
 /// Calls `act` with the scheduler that runs on this thread, if any.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_current<T>(act: impl FnOnce(Option<&Scheduler>) -> T) -> T {
     // SAFETY: rule 6. The call that set the pointer is below us on this stack, and the reference
     // cannot outlive `act`.

@@ -5,7 +5,6 @@ use std::future::Future;
 use std::marker::PhantomData;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::ptr::NonNull;
 use std::task::{Context, Poll, ready};
 
 use super::cell::{Flags, Header, RawTask};
@@ -102,18 +101,25 @@ impl<T> Task<T> {
     pub fn result(&mut self) -> Option<Result<&T, &JoinError>> {
         self.header().has_output().then(|| {
             // SAFETY: rule 5, and the borrow of `self` keeps the output in place.
-            unsafe { self.raw.stage().cast::<Result<T, JoinError>>().as_ref() }.as_ref()
+            unsafe { self.raw.output::<T>().as_ref() }.as_ref()
         })
     }
 
     /// Takes the result, if it is there.
     #[inline]
     pub(crate) fn try_take(&mut self) -> Option<Result<T, JoinError>> {
-        self.header().has_output().then(|| {
-            self.header().set_taken();
-            // SAFETY: rule 5, and the mark keeps it from being read twice.
-            unsafe { self.raw.stage().cast::<Result<T, JoinError>>().read() }
-        })
+        // SAFETY: the output is there.
+        self.header().has_output().then(|| unsafe { self.take() })
+    }
+
+    /// # Safety
+    ///
+    /// The header has just said that the output is there.
+    #[inline]
+    unsafe fn take(&mut self) -> Result<T, JoinError> {
+        self.header().set_taken();
+        // SAFETY: rule 5, and the mark keeps it from being read twice.
+        unsafe { self.raw.output::<T>().read() }
     }
 
     /// The result of a task that is done.
@@ -146,9 +152,10 @@ impl<T> Task<T> {
         let unused = self.with_owner(|owner| {
             let Some(scheduler) = owner else { return Some(callback) };
             self.header().add_flags(Flags::HAS_DONE_CALLBACKS);
-            let callback = Box::new(|output: NonNull<()>| {
-                // SAFETY: rule 3; the scheduler passes this cell's output before handing it over.
-                callback(unsafe { output.cast::<Result<T, JoinError>>().as_ref() }.as_ref());
+            let raw = self.raw;
+            let callback = Box::new(move || {
+                // SAFETY: rule 3; this is called once the output is written, before it is handed over.
+                callback(unsafe { raw.output::<T>().as_ref() }.as_ref());
             });
             scheduler
                 .tasks
@@ -192,6 +199,7 @@ impl<T> Task<T> {
         }
     }
 
+    #[inline(never)]
     fn poll_until_done(&mut self, cx: &Context<'_>, for_output: bool) -> Poll<()> {
         if self.done() {
             return Poll::Ready(());
@@ -220,22 +228,28 @@ impl<T> Task<T> {
 impl<T> Future for Task<T> {
     type Output = Result<T, JoinError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Some(result) = self.try_take() {
-            return Poll::Ready(result);
+        if !self.header().has_output() {
+            ready!(self.poll_until_done(cx, true));
+            assert!(
+                self.header().has_output(),
+                "a task was polled after it had returned its result"
+            );
         }
-        ready!(self.poll_until_done(cx, true));
-        Poll::Ready(self.try_take().expect("a task was polled after it had returned its result"))
+        // SAFETY: the output is there.
+        Poll::Ready(unsafe { self.take() })
     }
 }
 
 impl<T> Drop for Task<T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let handle = Dropped(self.raw);
-        if !self.done() {
-            handle.detach();
+        if self.header().is_taken() {
+            // SAFETY: rule 5, and the output is gone.
+            with_current(|here| unsafe { self.raw.destroy(false, here.map(|it| &it.tasks.pool)) });
+        } else {
+            Dropped(self.raw).detach();
         }
     }
 }
@@ -258,9 +272,14 @@ struct Dropped(RawTask);
 unsafe impl Send for Dropped {}
 
 impl Dropped {
+    #[inline(never)]
     fn detach(self) {
-        // SAFETY: rule 4.
-        let address = unsafe { self.0.header() }.key().address();
+        // SAFETY: rule 4. The reference is not used once the cell is freed.
+        let header = unsafe { self.0.header() };
+        if header.is_done() {
+            return;
+        }
+        let address = header.key().address();
         let timed_out = with_current(|here| here.is_some_and(|here| here.tasks.is_timing_out()));
         on_loop(address, move |scheduler| self.detach_on(scheduler, timed_out));
     }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::num::NonZeroU64;
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::scheduler::{Address, Wait, on_loop, with_local};
 
 /// A number that no other task of this process has. The ids that one thread makes rise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TaskId(u64);
+pub struct TaskId(NonZeroU64);
 
 impl TaskId {
     /// Threads take ids in blocks, so that a spawn touches nothing shared.
@@ -21,26 +22,24 @@ impl TaskId {
         thread_local! {
             static NEXT: Cell<u64> = const { Cell::new(0) };
         }
-        let mut id = NEXT.get();
-        if id.is_multiple_of(Self::BLOCK) {
-            id = Self::next_block();
-        }
-        NEXT.set(id + 1);
+        let id = NonZeroU64::new(NEXT.get()).filter(|id| !id.get().is_multiple_of(Self::BLOCK));
+        let id = id.unwrap_or_else(Self::next_block);
+        NEXT.set(id.get() + 1);
         Self(id)
     }
 
     #[cold]
-    fn next_block() -> u64 {
+    fn next_block() -> NonZeroU64 {
         static BLOCKS: Mutex<u64> = Mutex::new(0);
         let mut blocks = BLOCKS.lock();
         *blocks += 1;
-        (*blocks - 1) * Self::BLOCK + 1
+        NonZeroU64::MIN.saturating_add((*blocks - 1) * Self::BLOCK)
     }
 
     /// The id as a number.
     #[inline]
     pub fn get(self) -> u64 {
-        self.0
+        self.0.get()
     }
 }
 

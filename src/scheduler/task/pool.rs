@@ -2,10 +2,11 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::num::NonZeroU8;
 use std::ptr::NonNull;
 
 const GRAIN: usize = 8;
-const CLASSES: usize = 256;
+const CLASSES: usize = 1 << u8::BITS;
 /// The most that a loop keeps, so that memory comes back after a burst. Nothing is kept under a
 /// sanitizer, which could not see a use after free of a recycled block.
 const KEEP_BYTES: usize = if cfg!(uvio_sanitize) { 0 } else { 2 << 20 };
@@ -13,36 +14,53 @@ const KEEP_BYTES: usize = if cfg!(uvio_sanitize) { 0 } else { 2 << 20 };
 /// A free block holds the link to the next one.
 type Link = Option<NonNull<u8>>;
 
+/// A size of block that pools keep, in grains.
+#[derive(Clone, Copy)]
+pub(super) struct Class(NonZeroU8);
+
+impl Class {
+    #[inline]
+    pub(super) const fn of(layout: Layout) -> Option<Self> {
+        let grains = layout.size() / GRAIN;
+        let fits = layout.align() == GRAIN && grains * GRAIN == layout.size() && grains < CLASSES;
+        match NonZeroU8::new(grains as u8) {
+            Some(grains) if fits => Some(Self(grains)),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn grains(self) -> usize {
+        self.0.get().into()
+    }
+}
+
 /// Lists of free blocks by size. Blocks come from the global allocator, so one may be returned to
 /// any pool, or to none.
 pub(super) struct Pool {
     free: [Cell<Link>; CLASSES],
-    bytes: Cell<usize>,
+    /// How many more grains it may keep.
+    room: Cell<usize>,
 }
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { free: [const { Cell::new(None) }; _], bytes: Cell::new(0) }
+        Self { free: [const { Cell::new(None) }; _], room: Cell::new(KEEP_BYTES / GRAIN) }
     }
 }
 
 impl Pool {
     #[inline]
-    fn list(&self, layout: Layout) -> Option<&Cell<Link>> {
-        let fits = layout.align() == GRAIN && layout.size().is_multiple_of(GRAIN);
-        self.free.get(layout.size() / GRAIN).filter(|_| fits)
-    }
-
-    #[inline]
     pub(super) fn allocate<T>(&self) -> NonNull<T> {
         const { assert!(size_of::<T>() > 0) };
         let layout = Layout::new::<T>();
-        if let Some(list) = self.list(layout)
+        if let Some(class) = Class::of(layout)
+            && let list = &self.free[class.grains()]
             && let Some(block) = list.get()
         {
             // SAFETY: a listed block is ours, has this layout and starts with a link.
             list.set(unsafe { block.cast::<Link>().read() });
-            self.bytes.set(self.bytes.get() - layout.size());
+            self.room.set(self.room.get() + class.grains());
             return block.cast();
         }
         // SAFETY: the size is not zero.
@@ -50,21 +68,30 @@ impl Pool {
         block.unwrap_or_else(|| alloc::handle_alloc_error(layout)).cast()
     }
 
+    /// Takes a block, unless the pool is full.
+    ///
+    /// # Safety
+    ///
+    /// `block` came from [`Self::allocate`], is of this class, and is not used again if taken.
+    #[inline]
+    pub(super) unsafe fn keep(&self, block: NonNull<u8>, class: Class) -> bool {
+        let Some(room) = self.room.get().checked_sub(class.grains()) else { return false };
+        self.room.set(room);
+        // SAFETY: the caller gave the block up, and its size and alignment fit a link.
+        unsafe { block.cast::<Link>().write(self.free[class.grains()].replace(Some(block))) };
+        true
+    }
+
     /// # Safety
     ///
     /// `block` came from [`Self::allocate`] with this layout, and is not used again.
     #[inline]
     pub(super) unsafe fn free(pool: Option<&Self>, block: NonNull<u8>, layout: Layout) {
-        if let Some(pool) = pool
-            && let Some(list) = pool.list(layout)
-            && pool.bytes.get() + layout.size() <= KEEP_BYTES
-        {
-            // SAFETY: the caller gave the block up, and its size and alignment fit a link.
-            unsafe { block.cast::<Link>().write(list.replace(Some(block))) };
-            pool.bytes.set(pool.bytes.get() + layout.size());
-        } else {
-            // SAFETY: the caller gave the block up, with the layout that it was allocated with.
-            unsafe { alloc::dealloc(block.as_ptr(), layout) };
+        // SAFETY: the caller gave the block up, with the layout that it was allocated with.
+        unsafe {
+            if !pool.zip(Class::of(layout)).is_some_and(|(pool, class)| pool.keep(block, class)) {
+                alloc::dealloc(block.as_ptr(), layout);
+            }
         }
     }
 
@@ -82,7 +109,7 @@ impl Pool {
                 }
             }
         }
-        self.bytes.set(0);
+        self.room.set(KEEP_BYTES / GRAIN);
     }
 }
 

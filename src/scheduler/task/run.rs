@@ -2,12 +2,11 @@
 
 use std::any::Any;
 use std::future::Future;
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::task::{Context, Waker};
+use std::task::Waker;
 
 use super::cell::{Flags, RawTask};
-use super::{JoinError, Spawn, Task, TaskId, TaskKey, WakeKey};
+use super::{JoinError, Spawn, Task, TaskId, TaskKey, Tasks, WakeKey};
 use crate::scheduler::{Scheduler, Wait};
 
 impl Scheduler {
@@ -49,13 +48,15 @@ impl Scheduler {
         spawn: Spawn,
         flags: Flags,
     ) -> Task<F::Output> {
+        let Tasks { pool, ready, .. } = &self.tasks;
         let task = self.tasks.insert(|slot| {
-            RawTask::new(&self.tasks.pool, future, name, spawn, (self.id().index(), slot), flags)
+            let task = RawTask::new(pool, future, name, spawn, (self.id().index(), slot), flags);
+            if flags.contains(Flags::WOKEN) {
+                // SAFETY: rule 7; the cell is new, and is in the table before anything else runs.
+                unsafe { ready.push(task) };
+            }
+            task
         });
-        if flags.contains(Flags::WOKEN) {
-            // SAFETY: rule 7; the cell is new and in the table.
-            unsafe { self.tasks.ready.push(task) };
-        }
         // SAFETY: the cell is new, so this is its one handle (rule 4), and it holds an `F`.
         let handle = unsafe { Task::new(task) };
         if !self.takes_tasks() || self.inspector.watches_spawns() {
@@ -109,11 +110,8 @@ impl Scheduler {
         tasks.wait.set(Wait::empty());
         self.budget.refill();
 
-        let waker = ManuallyDrop::new(WakeKey::new(header.key()).waker());
-        let mut cx = Context::from_waker(&waker);
-        let cx = (!flags.contains(Flags::CANCELLED)).then_some(&mut cx);
         // SAFETY: rule 3; we set `RUNNING`, and a cell that is not running has its future.
-        let finished = unsafe { task.run(cx, self) };
+        let finished = unsafe { task.run(flags, self) };
         self.end_poll();
         if finished {
             // SAFETY: we set `RUNNING`, and the output is written.
@@ -141,13 +139,12 @@ impl Scheduler {
         let header = unsafe { task.header() };
         if header.flags().contains(Flags::HAS_DONE_CALLBACKS) {
             header.add_flags(Flags::FINISHED);
-            // SAFETY: as for this function.
-            unsafe { self.run_done_callbacks(task, header.id) };
+            self.run_done_callbacks(header.id);
         }
-        let (joiner, flags) = (header.joiner.take(), header.flags());
         self.tasks.running.set(outer);
         self.tasks.vacate(header.slot);
-        if flags.contains(Flags::DETACHED) {
+        let joiner = header.take_joiner();
+        if header.flags().contains(Flags::DETACHED) {
             // SAFETY: rule 4; with the handle gone, the cell and its output are ours.
             self.contain("a destructor", || unsafe { task.destroy(true, Some(&self.tasks.pool)) });
         } else {
@@ -159,17 +156,13 @@ impl Scheduler {
         }
     }
 
-    /// # Safety
-    ///
-    /// As for [`Self::finish`].
+    /// Only [`Self::finish`] calls it: the callbacks read the output.
     #[cold]
-    unsafe fn run_done_callbacks(&self, task: RawTask, id: TaskId) {
-        // SAFETY: rule 1.
-        let output = unsafe { task.stage() };
+    fn run_done_callbacks(&self, id: TaskId) {
         // A callback may add another.
         while let Some(callbacks) = { self.tasks.done_callbacks.borrow_mut().remove(&id) } {
             for callback in callbacks {
-                self.contain("a done callback", || callback(output));
+                self.contain("a done callback", callback);
             }
         }
         self.end_poll();
@@ -191,9 +184,9 @@ impl Scheduler {
         }
         header.add_flags(Flags::RUNNING | Flags::CANCELLED);
         let outer = self.tasks.running.replace(Some(task));
-        // SAFETY: rule 3; we set `RUNNING`, and running without a context writes the output.
+        // SAFETY: rule 3; we set `RUNNING`, and a cancelled run writes the output.
         unsafe {
-            task.run(None, self);
+            task.run(Flags::CANCELLED, self);
             self.end_poll();
             self.finish(task, outer);
         }

@@ -1,8 +1,7 @@
 //! The unfinished tasks of one loop, and the queue of those that are ready.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::collections::HashMap;
-use std::ptr::NonNull;
 
 use super::cell::{Flags, RawTask};
 use super::pool::Pool;
@@ -12,13 +11,13 @@ use super::{TaskId, TaskInfo, TaskKey, TaskState, WakeKey};
 use crate::scheduler::Wait;
 use crate::scheduler::slots::Slots;
 
-/// Takes a pointer to the task's output.
-pub(super) type DoneCallback = Box<dyn FnOnce(NonNull<()>)>;
+/// Reads its task's output, and so may be called only as that task finishes.
+pub(super) type DoneCallback = Box<dyn FnOnce()>;
 
 #[derive(Default)]
 pub(crate) struct Tasks {
-    /// Never borrowed while a task's code runs.
-    table: RefCell<Slots<RawTask>>,
+    /// Not a `RefCell`, whose counts would add a tenth to the cost of a spawn.
+    table: UnsafeCell<Slots<RawTask>>,
     pub(super) ready: Ready,
     pub(super) polls: Cell<u64>,
     pub(super) pool: Pool,
@@ -31,8 +30,17 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
+    /// `act` captures nothing with a destructor, and calls only the table's own methods.
+    #[inline(always)]
+    fn with_table<T>(&self, act: impl FnOnce(&mut Slots<RawTask>) -> T + Copy) -> T {
+        // SAFETY: only this function makes a reference to the table, and by its rule no call of it
+        // can start inside another.
+        act(unsafe { &mut *self.table.get() })
+    }
+
+    #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.table.borrow().len()
+        self.with_table(|table| table.len())
     }
 
     pub(crate) fn ready_len(&self) -> usize {
@@ -51,17 +59,20 @@ impl Tasks {
 
     #[inline]
     fn get(&self, slot: u32) -> Option<RawTask> {
-        self.table.borrow().get(slot).copied()
+        self.with_table(|table| table.get(slot).copied())
     }
 
     #[inline]
     pub(super) fn insert(&self, make: impl FnOnce(u32) -> RawTask) -> RawTask {
-        *self.table.borrow_mut().insert(1 << SLOT_BITS, make).1
+        let slot = self.with_table(|table| table.reserve(1 << SLOT_BITS));
+        let task = make(slot);
+        self.with_table(|table| table.fill(slot, task));
+        task
     }
 
     #[inline]
     pub(super) fn vacate(&self, slot: u32) {
-        self.table.borrow_mut().remove(slot);
+        self.with_table(|table| table.remove(slot));
     }
 
     /// Whether a timeout is dropping what it wraps.
@@ -135,10 +146,9 @@ impl Tasks {
 
     /// The keys of all tasks and callbacks, oldest first.
     pub(super) fn keys(&self) -> Vec<TaskKey> {
-        let table = self.table.borrow();
         // SAFETY: rule 1.
-        let keys = table.iter().map(|task| unsafe { task.header() }.key());
-        let mut keys: Vec<_> = keys.collect();
+        let key = |task: &RawTask| unsafe { task.header() }.key();
+        let mut keys: Vec<_> = self.with_table(|table| table.iter().map(key).collect());
         keys.sort_unstable_by_key(|key| key.id);
         keys
     }
@@ -187,7 +197,7 @@ impl Tasks {
     /// Gives back the memory of a burst, if one has passed. Returns how many slots that freed.
     #[inline]
     pub(in crate::scheduler) fn trim(&self) -> usize {
-        let freed = self.table.borrow_mut().trim();
+        let freed = self.with_table(Slots::trim);
         if freed > 0 {
             self.done_callbacks.borrow_mut().shrink_to_fit();
             // Recycled blocks lie scattered over the burst's pages, and would pin them.
@@ -199,7 +209,7 @@ impl Tasks {
     /// Gives back all memory, if no task is left.
     pub(in crate::scheduler) fn release(&self) {
         if self.len() == 0 {
-            self.table.take();
+            self.with_table(|table| *table = Slots::default());
             self.pool.clear();
         }
     }

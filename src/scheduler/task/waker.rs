@@ -48,10 +48,12 @@ impl WakeKey {
     }
 }
 
+#[inline]
 fn clone(data: *const ()) -> RawWaker {
     RawWaker::new(data, &VTABLE)
 }
 
+#[inline]
 fn wake(data: *const ()) {
     let key = WakeKey(data.addr());
     with_local(key.address(), move |local| match local {

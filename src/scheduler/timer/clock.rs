@@ -29,6 +29,11 @@ pub(crate) struct Clock {
 impl Clock {
     #[inline]
     pub(crate) fn now(&self) -> Tick {
+        if self.is_paused() || self.lead.get() != 0 { self.altered_now() } else { Tick::real_now() }
+    }
+
+    #[cold]
+    fn altered_now(&self) -> Tick {
         self.paused_at.get().unwrap_or_else(|| self.shift(Tick::real_now()))
     }
 
@@ -74,6 +79,7 @@ impl Clock {
         }
     }
 
+    #[inline]
     pub(crate) fn is_paused(&self) -> bool {
         self.paused_at.get().is_some()
     }

@@ -107,6 +107,7 @@ impl Timer {
     }
 
     /// Returns false if the entry is not waiting.
+    #[inline(never)]
     fn renew(&self, scheduler: &Scheduler, entry: Entry, waker: &Waker) -> bool {
         let key = entry.key(self.deadline);
         let Some(is_same) = scheduler.timers.borrow().waker(key).map(|old| old.will_wake(waker))

@@ -15,10 +15,13 @@ impl Tick {
     pub(crate) const MAX: Self = Self(u64::MAX);
     const ORIGIN: Self = Self(1 << 63);
 
-    #[inline]
+    /// Not inlined, so that its callers are small enough to be.
+    #[inline(never)]
     pub(crate) fn real_now() -> Self {
         // A model must take the same steps each time that it runs.
-        if cfg!(uvio_loom) { Self::ORIGIN } else { Self::ORIGIN + ORIGIN.elapsed() }
+        let elapsed = if cfg!(uvio_loom) { Duration::ZERO } else { ORIGIN.elapsed() };
+        // No process lives long enough to need saturation, which would delay every new timer.
+        Self(Self::ORIGIN.0 + elapsed.as_nanos() as u64)
     }
 
     /// The time by the running loop's clock, which tests may have paused.

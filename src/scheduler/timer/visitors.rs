@@ -50,8 +50,13 @@ impl Scheduler {
     #[inline]
     pub(super) fn remove_timer(&self, mut key: TimerKey) -> Option<Waker> {
         if is_ticket(key.slot) {
-            key.slot = self.visitors.0.borrow_mut().remove(&key)?;
+            key.slot = self.redeem(key)?;
         }
         self.timers.borrow_mut().remove(key)
+    }
+
+    #[cold]
+    fn redeem(&self, ticket: TimerKey) -> Option<u32> {
+        self.visitors.0.borrow_mut().remove(&ticket)
     }
 }

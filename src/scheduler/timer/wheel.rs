@@ -3,9 +3,12 @@
 //! A deadline's level is the highest base-64 digit in which it differs from the cursor, and that
 //! digit is its bucket. Buckets are therefore in deadline order, and equal deadlines share one, in
 //! the order that they were set. When time enters a bucket, its timers fire or move down.
+//!
+//! Most timers are cancelled long before they are due, so a new one is not even sorted into the
+//! wheel. It waits in the *fresh* bucket, until the earliest deadline there comes up.
 
-use std::mem;
 use std::task::Waker;
+use std::{array, mem};
 
 use super::Tick;
 use crate::scheduler::slots::Slots;
@@ -13,7 +16,10 @@ use crate::scheduler::slots::Slots;
 const DIGIT_BITS: u32 = 6;
 const BUCKETS_PER_LEVEL: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
-const NONE: u32 = u32::MAX;
+const FRESH: usize = LEVELS * BUCKETS_PER_LEVEL;
+/// A link below this is a slot, and one from here up is a bucket.
+const FIRST_BUCKET: u32 = 1 << 31;
+const FIRED: u32 = u32::MAX;
 
 /// Names a timer. The deadline tells it from a later user of its slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,25 +28,38 @@ pub(in crate::scheduler) struct TimerKey {
     pub(super) deadline: Tick,
 }
 
-/// A link in its bucket's ring. Once it has fired, `next` is `NONE`.
-struct Entry {
-    deadline: Tick,
-    waker: Waker,
+/// Neighbours in a ring, which runs through a bucket and its timers.
+#[derive(Clone, Copy)]
+struct Links {
     previous: u32,
     next: u32,
 }
 
+/// Once it has fired, its next link is `FIRED`.
+struct Entry {
+    deadline: Tick,
+    waker: Waker,
+    links: Links,
+}
+
 #[derive(Clone, Copy)]
 struct Bucket {
-    first: u32,
+    links: Links,
     /// No deadline in the bucket is earlier. Cancelling does not raise it.
     earliest: Tick,
 }
 
+impl Bucket {
+    fn empty(index: usize) -> Self {
+        let itself = FIRST_BUCKET + index as u32;
+        Self { links: Links { previous: itself, next: itself }, earliest: Tick::MAX }
+    }
+}
+
 pub(in crate::scheduler) struct Wheel {
     entries: Slots<Entry>,
-    buckets: Box<[Bucket; LEVELS * BUCKETS_PER_LEVEL]>,
-    /// One bit for each bucket that is not empty.
+    buckets: Box<[Bucket; FRESH + 1]>,
+    /// One bit for each bucket of the wheel that is not empty.
     occupied: [u64; LEVELS],
     cursor: Tick,
     waiting: usize,
@@ -51,7 +70,7 @@ impl Wheel {
     pub(in crate::scheduler) fn new(now: Tick) -> Self {
         Self {
             entries: Slots::default(),
-            buckets: Box::new([Bucket { first: NONE, earliest: Tick::MAX }; _]),
+            buckets: Box::new(array::from_fn(Bucket::empty)),
             occupied: [0; _],
             cursor: now,
             waiting: 0,
@@ -66,9 +85,9 @@ impl Wheel {
 
     #[inline]
     pub(super) fn insert(&mut self, deadline: Tick, waker: Waker) -> u32 {
-        let (slot, _) =
-            self.entries.insert(NONE, |_| Entry { deadline, waker, previous: NONE, next: NONE });
-        self.link(slot, deadline);
+        let slot = self.entries.reserve(FIRST_BUCKET);
+        self.entries.fill(slot, Entry { deadline, waker, links: self.end_of(FRESH) });
+        self.append(FRESH, slot, deadline);
         self.waiting += 1;
         slot
     }
@@ -77,11 +96,11 @@ impl Wheel {
     #[inline]
     pub(super) fn remove(&mut self, key: TimerKey) -> Option<Waker> {
         self.get(key)?;
-        let Entry { deadline, waker, previous, next } = self.entries.remove(key.slot);
-        if next == NONE {
+        let Entry { waker, links, .. } = self.entries.remove(key.slot)?;
+        if links.next == FIRED {
             return None;
         }
-        self.unlink(key.slot, deadline, previous, next);
+        self.unlink(links);
         self.waiting -= 1;
         Some(waker)
     }
@@ -89,10 +108,9 @@ impl Wheel {
     /// Moves a timer that has not fired. Returns false for any other.
     #[inline]
     pub(super) fn reset(&mut self, key: TimerKey, deadline: Tick) -> bool {
-        let Some(&Entry { previous, next, .. }) = self.get_waiting(key) else { return false };
-        self.unlink(key.slot, key.deadline, previous, next);
-        self.entries[key.slot].deadline = deadline;
-        self.link(key.slot, deadline);
+        let Some(&Entry { links, .. }) = self.get_waiting(key) else { return false };
+        self.unlink(links);
+        self.place(FRESH, key.slot, deadline);
         true
     }
 
@@ -117,36 +135,47 @@ impl Wheel {
     /// A time at or before the next deadline.
     #[inline]
     pub(super) fn next_deadline(&self) -> Option<Tick> {
-        self.first_bucket().map(|bucket| self.buckets[bucket].earliest)
+        (self.waiting > 0).then(|| {
+            let first = self.first_bucket().unwrap_or(FRESH);
+            self.buckets[first].earliest.min(self.buckets[FRESH].earliest)
+        })
     }
 
     /// Fires the timers that are due, and returns their wakers by deadline, then by age.
     pub(super) fn take_due(&mut self, now: Tick) -> Vec<(Tick, Waker)> {
         let mut due = mem::take(&mut self.spare);
         while let Some(bucket) = self.first_bucket()
-            && let Bucket { first, earliest } = self.buckets[bucket]
+            && let earliest = self.buckets[bucket].earliest
             && earliest <= now
         {
-            self.empty(bucket);
             self.cursor = self.cursor.max(earliest);
-            let mut slot = first;
-            loop {
-                let entry = &mut self.entries[slot];
-                let (deadline, next) = (entry.deadline, mem::replace(&mut entry.next, NONE));
-                if deadline <= now {
-                    due.push((deadline, mem::replace(&mut entry.waker, Waker::noop().clone())));
-                } else {
-                    self.link(slot, deadline);
-                }
-                slot = next;
-                if slot == first {
-                    break;
-                }
-            }
+            self.sort_out(bucket, now, &mut due);
+        }
+        // Last, since they are younger than any in the wheel.
+        if self.buckets[FRESH].earliest <= now {
+            self.sort_out(FRESH, now, &mut due);
         }
         self.waiting -= due.len();
         due.sort_by_key(|&(deadline, _)| deadline);
         due
+    }
+
+    /// Empties a bucket: each timer is due, or goes to its place in the wheel.
+    fn sort_out(&mut self, bucket: usize, now: Tick, due: &mut Vec<(Tick, Waker)>) {
+        let mut slot = self.buckets[bucket].links.next;
+        self.empty(bucket);
+        while slot < FIRST_BUCKET {
+            let entry = &mut self.entries[slot];
+            let (deadline, next) = (entry.deadline, mem::replace(&mut entry.links.next, FIRED));
+            if deadline <= now {
+                due.push((deadline, mem::replace(&mut entry.waker, Waker::noop().clone())));
+            } else {
+                let bucket = self.bucket_of(deadline);
+                self.occupied[bucket / BUCKETS_PER_LEVEL] |= 1 << (bucket % BUCKETS_PER_LEVEL);
+                self.place(bucket, slot, deadline);
+            }
+            slot = next;
+        }
     }
 
     /// Keeps a small, emptied list for the next [`Self::take_due`].
@@ -173,14 +202,11 @@ impl Wheel {
 
     #[inline]
     fn get_waiting(&self, key: TimerKey) -> Option<&Entry> {
-        self.get(key).filter(|entry| entry.next != NONE)
+        self.get(key).filter(|entry| entry.links.next != FIRED)
     }
 
     #[inline]
     fn first_bucket(&self) -> Option<usize> {
-        if self.waiting == 0 {
-            return None;
-        }
         let level = self.occupied.iter().position(|&bits| bits != 0)?;
         Some(level * BUCKETS_PER_LEVEL + self.occupied[level].trailing_zeros() as usize)
     }
@@ -195,40 +221,51 @@ impl Wheel {
     }
 
     #[inline]
-    fn link(&mut self, slot: u32, deadline: Tick) {
-        let index = self.bucket_of(deadline);
-        let bucket = &mut self.buckets[index];
-        bucket.earliest = bucket.earliest.min(deadline);
-        let (previous, next) = if bucket.first == NONE {
-            bucket.first = slot;
-            self.occupied[index / BUCKETS_PER_LEVEL] |= 1 << (index % BUCKETS_PER_LEVEL);
-            (slot, slot)
-        } else {
-            let last = mem::replace(&mut self.entries[bucket.first].previous, slot);
-            self.entries[last].next = slot;
-            (last, bucket.first)
-        };
+    fn links_mut(&mut self, link: u32) -> &mut Links {
+        match link.checked_sub(FIRST_BUCKET) {
+            None => &mut self.entries[link].links,
+            Some(bucket) => &mut self.buckets[bucket as usize].links,
+        }
+    }
+
+    /// The links of the bucket's next timer.
+    #[inline]
+    fn end_of(&self, bucket: usize) -> Links {
+        Links { previous: self.buckets[bucket].links.previous, next: FIRST_BUCKET + bucket as u32 }
+    }
+
+    #[inline]
+    fn place(&mut self, bucket: usize, slot: u32, deadline: Tick) {
+        let links = self.end_of(bucket);
         let entry = &mut self.entries[slot];
-        (entry.previous, entry.next) = (previous, next);
+        (entry.deadline, entry.links) = (deadline, links);
+        self.append(bucket, slot, deadline);
+    }
+
+    /// Closes the ring around a timer whose own links are set.
+    #[inline]
+    fn append(&mut self, bucket: usize, slot: u32, deadline: Tick) {
+        let bucket = &mut self.buckets[bucket];
+        bucket.earliest = bucket.earliest.min(deadline);
+        let last = mem::replace(&mut bucket.links.previous, slot);
+        self.links_mut(last).next = slot;
     }
 
     #[inline]
-    fn unlink(&mut self, slot: u32, deadline: Tick, previous: u32, next: u32) {
-        let index = self.bucket_of(deadline);
-        if next == slot {
-            return self.empty(index);
+    fn unlink(&mut self, Links { previous, next }: Links) {
+        if previous == next {
+            return self.empty((next - FIRST_BUCKET) as usize);
         }
-        self.entries[previous].next = next;
-        self.entries[next].previous = previous;
-        if self.buckets[index].first == slot {
-            self.buckets[index].first = next;
-        }
+        self.links_mut(previous).next = next;
+        self.links_mut(next).previous = previous;
     }
 
     #[inline]
-    fn empty(&mut self, index: usize) {
-        self.buckets[index] = Bucket { first: NONE, earliest: Tick::MAX };
-        self.occupied[index / BUCKETS_PER_LEVEL] &= !(1 << (index % BUCKETS_PER_LEVEL));
+    fn empty(&mut self, bucket: usize) {
+        self.buckets[bucket] = Bucket::empty(bucket);
+        if let Some(occupied) = self.occupied.get_mut(bucket / BUCKETS_PER_LEVEL) {
+            *occupied &= !(1 << (bucket % BUCKETS_PER_LEVEL));
+        }
     }
 }
 
