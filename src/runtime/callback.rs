@@ -42,7 +42,7 @@ impl Loop {
     /// Like [`call_soon`](Self::call_soon), once `delay` has passed.
     #[track_caller]
     pub fn call_later(&self, delay: Duration, callback: impl FnOnce() + 'static) -> Callback {
-        self.call_at_tick(self.0.clock.now() + delay, callback)
+        self.call_at_tick(self.0.clock.after(delay), callback)
     }
 
     /// Like [`call_soon`](Self::call_soon), at `deadline`. Calls with the same deadline are made in

@@ -130,6 +130,7 @@ impl Scheduler {
         task::without_current(blocking)
     }
 
+    #[inline(always)]
     fn turn(&self) -> Result<(), Error> {
         Ok(self.event_loop().ok_or(Error::Closed)?.turn()?)
     }

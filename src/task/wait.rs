@@ -51,7 +51,7 @@ impl<T, H: BorrowMut<Task<T>>> Wait<T, H> {
 
     /// Returns after `limit` at the latest, counted from this call.
     pub fn timeout(self, limit: Duration) -> Self {
-        Self { deadline: Some(Timer::new(Tick::now() + limit)), ..self }
+        Self { deadline: Some(Timer::new(Tick::after(limit))), ..self }
     }
 
     fn poll_end(&mut self, cx: &Context<'_>) -> Poll<()> {

@@ -112,7 +112,7 @@ impl Interval {
 
     /// Puts the next tick `after` from now.
     pub fn reset_after(&mut self, after: Duration) {
-        self.next.0.reset(Tick::now() + after);
+        self.next.0.reset(Tick::after(after));
     }
 
     /// Puts the next tick at `deadline`. One in the past counts as a late tick.

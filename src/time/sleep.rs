@@ -19,7 +19,7 @@ use crate::scheduler::timer::{Tick, Timer};
 /// was made or [reset](Sleep::reset).
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    Sleep(Timer::new(Tick::now() + duration))
+    Sleep(Timer::new(Tick::after(duration)))
 }
 
 /// Like [`sleep`], until `deadline`.

@@ -94,6 +94,15 @@ async fn large_and_aligned_futures_keep_their_layout() {
     });
     assert_eq!(task.name(), Some("big"));
     assert_eq!(task.await.unwrap().0, [9; 5000]);
+
+    // The output of this one starts in the padding before its future.
+    let mut task = Builder::new().name("padded").spawn(async {
+        let value = Aligned([7; _]);
+        yield_now().await;
+        [value.0[0]; 300]
+    });
+    task.add_done_callback(|output| assert_eq!(output.unwrap(), &[7; 300]));
+    assert_eq!(((&mut task).await.unwrap(), task.name()), ([7; 300], Some("padded")));
 }
 
 #[apply(on_every_loop!)]

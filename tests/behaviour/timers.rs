@@ -34,6 +34,26 @@ async fn no_sleep_ends_early() {
 
 #[cfg(linux_fast)]
 #[apply(on_every_loop!)]
+async fn no_deadline_is_set_early() {
+    for _ in 0..100_000 {
+        let earliest = Instant::now() + ms(1);
+        assert!(sleep(ms(1)).deadline().into_std() >= earliest);
+    }
+}
+
+#[apply(on_every_loop!)]
+async fn far_and_near_deadlines_fire_in_any_order() {
+    for delay in [ms(150), ms(1), ms(150)] {
+        let (start, mut cancelled) = (Instant::now(), sleep(ms(120)));
+        assert!(futures::poll!(&mut cancelled).is_pending());
+        sleep(ms(1)).await;
+        drop(cancelled);
+        sleep(delay).await;
+        assert!(start.elapsed() >= ms(1) + delay);
+    }
+}
+
+#[apply(on_every_loop!)]
 async fn timers_are_finer_than_a_millisecond() {
     // One punctual sleep is proof, and a loop that rounds up never has one.
     for _ in 0..5000 {

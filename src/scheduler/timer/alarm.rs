@@ -8,6 +8,9 @@ use crate::EventLoop;
 
 /// Loops never see a deadline further off than this, so none of them can overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+/// Many waits end before a deadline this far off, and each is cheaper without a limit of its own. So
+/// it is left to the precise timer, where there is one.
+const FAR: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(in crate::scheduler) struct Alarm {
@@ -33,10 +36,9 @@ impl Alarm {
         }
         let next = next.map(|next| next.clamp(now, now + LONGEST_WAIT));
         self.set_for.set(next);
-        event_loop.set_deadline(next.map(Into::into));
-        if let Some(next) = next.filter(|&next| next > now) {
-            self.precise.set(event_loop, next - now);
-        }
+        let delay = next.map_or(Duration::ZERO, |next| next - now);
+        let rings = !delay.is_zero() && self.precise.set(event_loop, delay);
+        event_loop.set_deadline(next.filter(|_| !rings || delay < FAR).map(Into::into));
     }
 
     pub(in crate::scheduler) fn silence(&self) {
@@ -66,8 +68,8 @@ mod precise {
     pub(super) struct Timer(RefCell<Option<Descriptor>>);
 
     impl Timer {
-        pub(super) fn set(&self, event_loop: &dyn EventLoop, delay: Duration) {
-            let _ = self.try_set(event_loop, delay);
+        pub(super) fn set(&self, event_loop: &dyn EventLoop, delay: Duration) -> bool {
+            self.try_set(event_loop, delay).is_ok()
         }
 
         fn try_set(&self, event_loop: &dyn EventLoop, delay: Duration) -> io::Result<()> {
@@ -102,7 +104,9 @@ mod precise {
     pub(super) struct Timer {}
 
     impl Timer {
-        pub(super) fn set(&self, _: &dyn crate::EventLoop, _: std::time::Duration) {}
+        pub(super) fn set(&self, _: &dyn crate::EventLoop, _: std::time::Duration) -> bool {
+            false
+        }
         pub(super) fn silence(&self) {}
         pub(super) fn release(&self) {}
     }

@@ -1,6 +1,7 @@
 //! A loop's clock. It is the real one, unless a test pauses it.
 
 use std::cell::Cell;
+use std::hint;
 use std::time::Duration;
 
 use super::Tick;
@@ -27,14 +28,19 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    #[inline]
+    #[inline(never)]
     pub(crate) fn now(&self) -> Tick {
-        if self.is_paused() || self.lead.get() != 0 { self.altered_now() } else { Tick::real_now() }
+        self.paused_at.get().unwrap_or_else(|| self.shift(Tick::real_now()))
     }
 
-    #[cold]
-    fn altered_now(&self) -> Tick {
-        self.paused_at.get().unwrap_or_else(|| self.shift(Tick::real_now()))
+    /// The deadline that lies `delay` ahead.
+    #[inline]
+    pub(crate) fn after(&self, delay: Duration) -> Tick {
+        if self.is_paused() || self.lead.get() != 0 {
+            hint::cold_path();
+            return self.now() + delay;
+        }
+        Tick::real_now_or_just_after() + delay
     }
 
     #[inline]

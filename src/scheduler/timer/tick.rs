@@ -15,13 +15,46 @@ impl Tick {
     pub(crate) const MAX: Self = Self(u64::MAX);
     const ORIGIN: Self = Self(1 << 63);
 
-    /// Not inlined, so that its callers are small enough to be.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn real_now() -> Self {
         // A model must take the same steps each time that it runs.
         let elapsed = if cfg!(uvio_loom) { Duration::ZERO } else { ORIGIN.elapsed() };
         // No process lives long enough to need saturation, which would delay every new timer.
         Self(Self::ORIGIN.0 + elapsed.as_nanos() as u64)
+    }
+
+    /// The real time or a few nanoseconds after it, which is all that a new deadline needs.
+    ///
+    /// `Instant` reads this same clock, but subtracting two adds a fifth to the cost of a timer.
+    #[cfg(all(linux_fast, not(uvio_loom)))]
+    #[inline]
+    pub(super) fn real_now_or_just_after() -> Self {
+        use rustix::time::{ClockId, clock_gettime};
+
+        fn read() -> u64 {
+            let time = clock_gettime(ClockId::Monotonic);
+            time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+        }
+        // Each try is too high by the time between its two readings.
+        static OFFSET: LazyLock<u64> = LazyLock::new(|| {
+            let offset = |before| Tick::real_now().0 - before;
+            (0..8).map(|_| offset(read())).fold(u64::MAX, u64::min)
+        });
+        Self(*OFFSET + read())
+    }
+
+    #[cfg(not(all(linux_fast, not(uvio_loom))))]
+    pub(super) fn real_now_or_just_after() -> Self {
+        Self::real_now()
+    }
+
+    /// The deadline that lies `delay` ahead by the running loop's clock.
+    #[inline]
+    pub(crate) fn after(delay: Duration) -> Self {
+        with_current(|current| match current {
+            Some(current) => current.clock.after(delay),
+            None => Self::real_now_or_just_after() + delay,
+        })
     }
 
     /// The time by the running loop's clock, which tests may have paused.
