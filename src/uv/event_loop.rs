@@ -12,7 +12,7 @@ use std::{fmt, io, thread};
 use slab::Slab;
 
 use super::handle::Close;
-use super::{check, check_size, descriptor, ffi, watcher};
+use super::{check, check_size, descriptor, ffi, internals, watcher};
 use crate::unwind::discard;
 
 /// How long [`Loop::run`] goes on.
@@ -131,6 +131,7 @@ impl Loop {
     /// # Panics
     ///
     /// Resumes the first panic of a callback once its iteration has ended. The loop can run again.
+    #[inline]
     pub fn run(&self, mode: RunMode) -> io::Result<bool> {
         let core = &*self.core;
         if core.hosted {
@@ -147,7 +148,9 @@ impl Loop {
         // SAFETY: `self` is borrowed throughout (rule 1) and was not running (rule 7).
         let alive = unsafe {
             // A single iteration would work out its timeout from the clock of the previous one.
-            ffi::uv_update_time(core.raw);
+            if internals::has_timers(core.raw) {
+                ffi::uv_update_time(core.raw);
+            }
             ffi::uv_run(core.raw, mode)
         };
         core.running.set(false);

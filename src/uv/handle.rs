@@ -38,9 +38,9 @@ pub(super) struct Slot<K: Kind> {
     raw: UnsafeCell<MaybeUninit<K::Raw>>,
     pub(super) core: Rc<Core>,
     /// Shared, so that a running callback survives being replaced or closed.
-    callback: RefCell<Option<Rc<RefCell<K::Callback>>>>,
+    callback: Cell<Option<Rc<RefCell<K::Callback>>>>,
     /// The place in [`Core::handles`].
-    key: Cell<usize>,
+    key: Cell<u32>,
     open: Cell<bool>,
     pub(super) state: K,
 }
@@ -73,14 +73,15 @@ impl<K: Kind> Handle<K> {
         let handle = Self(Rc::new(Slot {
             raw: UnsafeCell::new(MaybeUninit::zeroed()),
             core: core.clone(),
-            callback: RefCell::new(None),
+            callback: Cell::new(None),
             key: Cell::new(0),
             open: Cell::new(false),
             state,
         }));
         // This pointer comes back in callbacks, so it must cover the whole allocation.
         check(init(core.raw, Rc::as_ptr(&handle.0).cast_mut().cast()))?;
-        handle.key.set(core.handles.borrow_mut().insert(handle.0.clone()));
+        let key = core.handles.borrow_mut().insert(handle.0.clone());
+        handle.key.set(key.try_into().expect("no process has memory for 2^32 handles"));
         handle.open.set(true);
         Ok(handle)
     }
@@ -96,7 +97,7 @@ impl<K: Kind> Handle<K> {
     /// # Safety
     ///
     /// libuv passed `raw` to a callback of a handle of this kind.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn enter<T>(raw: *mut T, body: impl FnOnce(Self)) {
         let slot = raw.cast_const().cast::<Slot<K>>();
         // SAFETY: the loop's own reference outlasts this callback (rule 2).
@@ -142,7 +143,8 @@ impl<K: Kind> Slot<K> {
 
     #[inline]
     pub(super) fn call(&self, call: impl FnOnce(&mut K::Callback)) {
-        let callback = self.callback.borrow().clone();
+        let callback = self.callback.take();
+        self.callback.set(callback.clone());
         if let Some(callback) = callback {
             call(&mut callback.borrow_mut());
         }
@@ -169,7 +171,7 @@ unsafe extern "C" fn on_close<K: Kind>(raw: *mut ffi::uv_handle_t) {
         (slot.core.clone(), slot.key.get())
     };
     // The callback went at close, so freeing the slot runs no user code.
-    let _slot = core.handles.borrow_mut().remove(key);
+    let _slot = core.handles.borrow_mut().remove(key as usize);
 }
 
 impl<K: Kind> Drop for Slot<K> {

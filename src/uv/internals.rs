@@ -23,6 +23,33 @@ pub(super) unsafe fn tcp_init(uv: *mut ffi::uv_loop_t, tcp: *mut ffi::uv_tcp_t) 
     }
 }
 
+/// `uv_tcp_open` for reading, less the system call that makes the socket non-blocking.
+///
+/// # Safety
+///
+/// `tcp` is open and has no descriptor, and no other handle of its loop has this one.
+#[cfg(linux_fast)]
+pub(super) unsafe fn tcp_lend_descriptor(tcp: *mut ffi::uv_tcp_t, descriptor: c_int) -> c_int {
+    const UV_HANDLE_READABLE: c_int = 0x4000;
+    unsafe extern "C" {
+        fn uv__stream_open(stream: *mut ffi::uv_stream_t, descriptor: c_int, flags: c_int)
+        -> c_int;
+    }
+    // SAFETY: this is the last step of `uv_tcp_open`, and it only sets fields (rules 3 and 5).
+    unsafe { uv__stream_open(tcp.cast(), descriptor, UV_HANDLE_READABLE) }
+}
+
+/// Whether any timer is started.
+///
+/// # Safety
+///
+/// The loop is valid (rule 1).
+#[inline]
+pub(super) unsafe fn has_timers(uv: *mut ffi::uv_loop_t) -> bool {
+    // SAFETY: as for this function.
+    unsafe { (*uv).timer_heap.nelts > 0 }
+}
+
 /// Makes a stream forget its descriptor, so that `uv_close` leaves it open.
 ///
 /// # Safety

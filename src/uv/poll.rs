@@ -8,7 +8,8 @@ use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
 
 use super::descriptor::Claim;
 use super::handle::{Handle, Kind, handle_type};
-use super::{Loop, ffi, watcher};
+use super::watcher::{self, Trigger};
+use super::{Loop, ffi};
 
 bitflags::bitflags! {
     /// What a [`Poll`] watches for or reports. A hang-up reports all that is watched for.
@@ -51,6 +52,7 @@ handle_type! {
 struct State {
     claim: Cell<Option<Claim>>,
     interest: Cell<PollEvents>,
+    trigger: Cell<Trigger>,
 }
 
 impl Kind for State {
@@ -78,7 +80,11 @@ impl Poll {
     ) -> io::Result<Self> {
         let descriptor = descriptor.into();
         let claim = Claim::new(&event_loop.core, descriptor.clone())?;
-        let state = State { claim: Cell::new(Some(claim)), interest: Cell::default() };
+        let state = State {
+            claim: Cell::new(Some(claim)),
+            interest: Cell::default(),
+            trigger: Cell::new(Trigger::Level),
+        };
         let mode = fcntl_getfl(&descriptor)?;
         // SAFETY: this is the init function of a poll handle, and it tries the descriptor on the
         // poller (rules 1, 2 and 5).
@@ -115,7 +121,14 @@ impl Poll {
         }
         self.0.state.interest.set(interest);
         // SAFETY: rules 3 and 5.
-        unsafe { watcher::start_poll(raw, interest, Some(on_poll)) }.inspect_err(|_| self.stop())
+        unsafe { watcher::start_poll(raw, interest, self.0.state.trigger.get(), Some(on_poll)) }
+            .inspect_err(|_| self.stop())
+    }
+
+    /// Has a stopped handle call back only once for each change.
+    #[cfg(linux_fast)]
+    pub(crate) fn report_changes_only(&self) {
+        self.0.state.trigger.set(Trigger::Edge);
     }
 
     /// Watches for nothing.

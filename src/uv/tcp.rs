@@ -242,8 +242,9 @@ impl Tcp {
     fn watch_for_request(&self) {
         let Ok(raw) = self.0.raw() else { return };
         // SAFETY: the handle is open (rule 3), and is closed after an error.
-        if let Err(error) = unsafe { watcher::commit(self.0.core.raw, &raw mut (*raw).io_watcher) }
-        {
+        if let Err(error) = unsafe {
+            watcher::commit(self.0.core.raw, &raw mut (*raw).io_watcher, watcher::Trigger::Level)
+        } {
             self.0.state.refusal.set(error.raw_os_error());
             self.close();
         }

@@ -4,13 +4,13 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::descriptor::{Claim, check_stream_socket};
+use super::descriptor::Claim;
 use super::handle::{Handle, Kind, Slot};
 use super::{Loop, PollEvents, check, ffi, internals, watcher};
 
 /// A `uv_tcp_t` that says when a shared socket is readable, and neither reads nor closes it.
 ///
-/// It reports like a [`Poll`](super::Poll), but opens and closes with half the system calls. It
+/// It reports like a [`Poll`](super::Poll), but opens and closes with fewer system calls. It
 /// does not keep the loop alive.
 pub(crate) struct TcpSignal(Handle<State>);
 
@@ -40,7 +40,6 @@ impl TcpSignal {
         socket: Arc<OwnedFd>,
         callback: impl FnMut(&Self, PollEvents) + 'static,
     ) -> io::Result<Self> {
-        check_stream_socket(&socket)?;
         let number = socket.as_raw_fd();
         let claim = Claim::new(&event_loop.core, socket)?;
         let state = State { claim: Cell::new(Some(claim)), started: Cell::new(false) };
@@ -48,8 +47,9 @@ impl TcpSignal {
         let handle = unsafe {
             Handle::new(&event_loop.core, state, |uv, raw| internals::tcp_init(uv, raw))?
         };
-        // SAFETY: the socket is claimed, and taken back before close (rules 3 and 5).
-        check(unsafe { ffi::uv_tcp_open(handle.raw()?, number) })?;
+        // SAFETY: the socket is claimed, and taken back before close. If the poller refuses it,
+        // `start` fails and libuv never tries (rules 3 and 5).
+        check(unsafe { internals::tcp_lend_descriptor(handle.raw()?, number) })?;
         handle.set_keeps_alive(false);
         handle.set_callback(Some(Rc::new(RefCell::new(callback))));
         Ok(Self(handle))

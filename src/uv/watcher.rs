@@ -7,6 +7,15 @@ use std::io;
 
 use super::ffi;
 
+/// When a watch reports. Only epoll honours `Edge`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trigger {
+    /// At every poll for as long as the descriptor is ready, which the kernel must check each time.
+    Level,
+    /// Once for each change.
+    Edge,
+}
+
 /// Carries out the change to `watcher` that libuv has queued, if there is one. After an error it is
 /// still queued, and the caller must stop or close the handle before the loop polls.
 ///
@@ -17,6 +26,7 @@ use super::ffi;
 pub(super) unsafe fn commit(
     uv: *mut ffi::uv_loop_t,
     watcher: *mut ffi::uv__io_t,
+    trigger: Trigger,
 ) -> io::Result<()> {
     // SAFETY: these are the steps of `uv__io_poll` for one watcher. The links of its queue lead to
     // the loop and to started watchers, which are live (rule 2), and both descriptors are open
@@ -33,8 +43,7 @@ pub(super) unsafe fn commit(
             return Ok(());
         }
         let mut flags = EventFlags::from_bits_retain(pevents);
-        // libuv never reads its wake descriptor.
-        flags.set(EventFlags::ET, watcher == &raw mut (*uv).async_io_watcher);
+        flags.set(EventFlags::ET, trigger == Trigger::Edge);
         // libuv reads the first four bytes, which either half may be.
         let data = EventData::new_u64((fd as u64) << 32 | fd as u64);
         let (poller, source) =
@@ -61,8 +70,9 @@ pub(super) unsafe fn commit(
 pub(super) unsafe fn commit_own(uv: *mut ffi::uv_loop_t) -> io::Result<()> {
     // SAFETY: both watchers are the loop's, and its init has started them.
     unsafe {
-        commit(uv, &raw mut (*uv).signal_io_watcher)?;
-        commit(uv, &raw mut (*uv).async_io_watcher)
+        commit(uv, &raw mut (*uv).signal_io_watcher, Trigger::Level)?;
+        // libuv never reads its wake descriptor.
+        commit(uv, &raw mut (*uv).async_io_watcher, Trigger::Edge)
     }
 }
 
@@ -82,7 +92,7 @@ pub(super) unsafe fn start_reading(
             ffi::uv_errno_t_UV_EALREADY => return Ok(()),
             status => super::check(status)?,
         }
-        commit((*tcp).loop_, &raw mut (*tcp).io_watcher)
+        commit((*tcp).loop_, &raw mut (*tcp).io_watcher, Trigger::Level)
             .inspect_err(|_| _ = ffi::uv_read_stop(tcp.cast()))
     }
 }
@@ -95,6 +105,7 @@ pub(super) unsafe fn start_reading(
 pub(super) unsafe fn start_poll(
     poll: *mut ffi::uv_poll_t,
     interest: super::PollEvents,
+    trigger: Trigger,
     callback: ffi::uv_poll_cb,
 ) -> io::Result<()> {
     // SAFETY: the watcher is that of an open handle. A started poll handle keeps its interest only
@@ -105,10 +116,10 @@ pub(super) unsafe fn start_poll(
         #[cfg(target_os = "linux")]
         if (*watcher).events != 0 && !interest.is_empty() {
             (*watcher).pevents = to_epoll(interest);
-            return commit((*poll).loop_, watcher);
+            return commit((*poll).loop_, watcher, trigger);
         }
         super::check(ffi::uv_poll_start(poll, interest.bits().into(), callback))?;
-        commit((*poll).loop_, watcher)
+        commit((*poll).loop_, watcher, trigger)
     }
 }
 

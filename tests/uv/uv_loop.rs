@@ -97,11 +97,15 @@ fn reports_reads_without_consuming_them_and_stops_when_they_go_unused() {
             assert_eq!(mock.poll(), []);
             peer.write_all(b"x").unwrap();
             assert_eq!(mock.wait(), [(3, Events::READ)]);
-            assert_eq!(mock.poll(), [(3, Events::READ)]);
+            peer.write_all(b"y").unwrap();
+            assert_eq!(mock.wait(), [(3, Events::READ)]);
+            peer.write_all(b"z").unwrap();
             assert_eq!(mock.poll(), []);
             mock.event_loop.watch(3, &descriptor, kind, Events::READ).unwrap();
             assert_eq!(mock.poll(), [(3, Events::READ)]);
-            assert_eq!(ours.read(&mut [0; 8]).unwrap(), 1);
+            let mut all = [0; 3];
+            ours.read_exact(&mut all).unwrap();
+            assert_eq!(&all, b"xyz");
         }
     });
 }

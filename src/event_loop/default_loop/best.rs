@@ -17,7 +17,8 @@ use super::{Backend, Interrupt};
 use crate::event_loop::{Descriptor, Driver, Events, Kind, Token};
 use crate::sys::mio_source::Source;
 
-const EVENTS_PER_POLL: usize = 1024;
+/// Few enough that a socket is still in the processor's cache when its task runs.
+const EVENTS_PER_POLL: usize = 256;
 const WAKE: mio::Token = mio::Token(usize::MAX);
 
 pub(super) struct Best {

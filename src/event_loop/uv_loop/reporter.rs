@@ -5,8 +5,12 @@ use crate::event_loop::{Driver, Events, Token};
 use crate::uv::PollEvents;
 
 /// libuv polls again, up to 48 times, while batches of 1,024 events come back full, and repeats each
-/// event that no task has used. Running the tasks twice a batch leaves nothing to repeat.
-const REPORTS_BETWEEN_RUNS: u32 = 512;
+/// event that no task has used. Running the tasks within a batch leaves nothing to repeat, and doing
+/// so this often finds what a report has touched still in the processor's cache.
+const REPORTS_BETWEEN_RUNS: u32 = 32;
+
+/// What a read stops short at.
+pub(super) const BOUNDARIES: PollEvents = PollEvents::DISCONNECT.union(PollEvents::PRIORITIZED);
 
 const PAIRS: [(Events, PollEvents); 3] = [
     (Events::READ, PollEvents::READABLE),
@@ -61,5 +65,6 @@ fn to_events(events: PollEvents) -> Events {
     if events.contains(PollEvents::FAILED) {
         return Events::all();
     }
-    PAIRS.iter().filter(|pair| events.contains(pair.1)).map(|pair| pair.0).collect()
+    let boundary = events.intersects(BOUNDARIES).then_some(Events::BOUNDARY);
+    PAIRS.iter().filter(|pair| events.contains(pair.1)).map(|pair| pair.0).chain(boundary).collect()
 }

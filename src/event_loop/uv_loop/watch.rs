@@ -3,7 +3,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use super::UvLoop;
-use super::reporter::to_poll_events;
+use super::reporter::{BOUNDARIES, to_poll_events};
 #[cfg(linux_fast)]
 use super::stream::Stream;
 use crate::event_loop::{Events, Kind, Token};
@@ -14,7 +14,8 @@ use crate::uv::{Poll, PollEvents};
 pub(super) enum Watch {
     #[cfg(linux_fast)]
     Stream(Stream),
-    Polled(Poll),
+    /// With the events that it watches for along with reads.
+    Polled(Poll, PollEvents),
 }
 
 impl Watch {
@@ -29,11 +30,19 @@ impl Watch {
             Kind::TcpStream => Ok(Self::Stream(Stream::new(descriptor))),
             _ => {
                 let reporter = event_loop.reporter.clone();
+                // A reader stops at a short read, so an edge must tell it of a boundary ahead.
+                let boundaries = match kind {
+                    _ if cfg!(not(linux_fast)) => PollEvents::empty(),
+                    Kind::Other => PollEvents::DISCONNECT,
+                    _ => BOUNDARIES,
+                };
                 let poll = Poll::new(&event_loop.uv, descriptor, move |poll, events| {
-                    reporter.report(token, events, |unused| narrow(poll, unused));
+                    reporter.report(token, events, |unused| narrow(poll, unused - boundaries));
                 })?;
                 poll.set_keeps_alive(false);
-                Ok(Self::Polled(poll))
+                #[cfg(linux_fast)]
+                poll.report_changes_only();
+                Ok(Self::Polled(poll, boundaries))
             }
         }
     }
@@ -50,7 +59,10 @@ impl Watch {
         match self {
             #[cfg(linux_fast)]
             Self::Stream(stream) => stream.add(event_loop, token, interest),
-            Self::Polled(poll) => poll.start(poll.interest() | interest),
+            Self::Polled(poll, boundaries) if interest.contains(PollEvents::READABLE) => {
+                poll.start(poll.interest() | interest | *boundaries)
+            }
+            Self::Polled(poll, _) => poll.start(poll.interest() | interest),
         }
     }
 }
@@ -62,7 +74,7 @@ impl Drop for Watch {
         match self {
             #[cfg(linux_fast)]
             Self::Stream(stream) => stream.close(),
-            Self::Polled(poll) => poll.close(),
+            Self::Polled(poll, _) => poll.close(),
         }
     }
 }
