@@ -72,6 +72,7 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     pub(crate) fn new(event_loop: Rc<dyn EventLoop>) -> Result<Rc<Self>, Error> {
+        crate::sys::returns::detect();
         let id = inbox::open(event_loop.waker())?;
         let scheduler = Rc::new_cyclic(|this| Self {
             this: this.clone(),

@@ -7,8 +7,9 @@ use std::io;
 use std::mem::MaybeUninit;
 
 use rustix::net::RecvFlags;
-use socket2::{SockAddr, SockRef};
+use socket2::SockAddr;
 
+use super::returns::pad;
 use crate::event_loop::BorrowedDescriptor;
 
 /// The free part of a caller's buffer. Each read appends to what is filled.
@@ -42,7 +43,7 @@ impl Unfilled<'_> {
     #[cfg(unix)]
     #[inline]
     pub(crate) fn read(&mut self, from: BorrowedDescriptor<'_>) -> io::Result<usize> {
-        let count = rustix::io::read(from, self.free())?.0.len();
+        let count = pad(rustix::io::read(from, self.free()))?.0.len();
         Ok(self.advance(count))
     }
 
@@ -77,7 +78,7 @@ impl Unfilled<'_> {
         from: BorrowedDescriptor<'_>,
         flags: RecvFlags,
     ) -> io::Result<usize> {
-        let ((received, _), _) = rustix::net::recv(from, self.free(), flags)?;
+        let ((received, _), _) = pad(rustix::net::recv(from, self.free(), flags))?;
         let count = received.len();
         Ok(self.advance(count))
     }
@@ -89,9 +90,7 @@ impl Unfilled<'_> {
         from: BorrowedDescriptor<'_>,
         peek: bool,
     ) -> io::Result<(usize, SockAddr)> {
-        let socket = SockRef::from(&from);
-        let free = self.free();
-        let (count, sender) = if peek { socket.peek_from(free) } else { socket.recv_from(free) }?;
+        let (count, sender) = super::socket::recv_from(from, self.free(), peek)?;
         Ok((self.advance(count), sender))
     }
 
@@ -102,17 +101,15 @@ impl Unfilled<'_> {
         &mut self,
         from: BorrowedDescriptor<'_>,
     ) -> io::Result<(usize, bool)> {
-        use std::os::fd::AsRawFd;
+        use rustix::net::{ReturnFlags, recvmsg};
 
         let free = self.free();
         let mut slice = libc::iovec { iov_base: free.as_mut_ptr().cast(), iov_len: free.len() };
-        // SAFETY: a `msghdr` of zeroes is valid, and has no address, slices or control buffer.
-        let mut header: libc::msghdr = unsafe { std::mem::zeroed() };
-        (header.msg_iov, header.msg_iovlen) = (&raw mut slice, 1);
-        // SAFETY: the header points to one slice, which we may write for the length of the call.
-        let result = unsafe { libc::recvmsg(from.as_raw_fd(), &raw mut header, 0) };
-        let count = usize::try_from(result).map_err(|_| io::Error::last_os_error())?;
-        Ok((self.advance(count), header.msg_flags & libc::MSG_CTRUNC != 0))
+        // SAFETY: std promises that the layouts match. Only the kernel follows the pointer, and it
+        // only writes.
+        let slices = unsafe { &mut *(&raw mut slice).cast::<[io::IoSliceMut<'_>; 1]>() };
+        let message = pad(recvmsg(from, slices, &mut Default::default(), RecvFlags::empty()))?;
+        Ok((self.advance(message.bytes), message.flags.contains(ReturnFlags::CTRUNC)))
     }
 
     #[inline]

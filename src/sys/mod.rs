@@ -17,6 +17,7 @@ pub(crate) mod mio_source;
 #[cfg(unix)]
 pub(crate) mod pipe;
 pub(crate) mod raw;
+pub(crate) mod returns;
 #[cfg(unix)]
 pub(crate) mod select;
 #[cfg(linux_fast)]

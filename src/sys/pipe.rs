@@ -3,7 +3,9 @@
 use std::io::{self, IoSlice};
 use std::os::fd::BorrowedFd;
 
+use super::returns::pad;
 use super::sigpipe;
+use super::socket::Gathered;
 
 /// Readies a pipe for [`write`].
 #[cfg(target_vendor = "apple")]
@@ -16,8 +18,16 @@ pub(crate) fn prepare(pipe: BorrowedFd<'_>) {
 #[cfg(not(target_vendor = "apple"))]
 pub(crate) fn prepare(_pipe: BorrowedFd<'_>) {}
 
-/// Like `writev(2)`, of as many slices as the system takes.
-pub(crate) fn write(pipe: BorrowedFd<'_>, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+/// Like `writev(2)`. Also says whether the count proves that the pipe is full.
+#[inline]
+pub(crate) fn write(pipe: BorrowedFd<'_>, slices: &[IoSlice<'_>]) -> io::Result<(usize, bool)> {
+    let Gathered { slices, length } = Gathered::new(slices);
+    let count = if length == 0 { 0 } else { write_without_signal(pipe, slices)? };
+    Ok((count, count < length))
+}
+
+#[inline]
+fn write_without_signal(pipe: BorrowedFd<'_>, slices: &[IoSlice<'_>]) -> io::Result<usize> {
     #[cfg(linux_fast)]
     {
         use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,7 +39,7 @@ pub(crate) fn write(pipe: BorrowedFd<'_>, slices: &[IoSlice<'_>]) -> io::Result<
         static IS_REFUSED: AtomicBool = AtomicBool::new(false);
 
         if !IS_REFUSED.load(Relaxed) {
-            match pwritev2(pipe, slices, u64::MAX, NO_SIGNAL) {
+            match pad(pwritev2(pipe, slices, u64::MAX, NO_SIGNAL)) {
                 Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::PERM) => {
                     IS_REFUSED.store(true, Relaxed)
                 }
@@ -38,5 +48,5 @@ pub(crate) fn write(pipe: BorrowedFd<'_>, slices: &[IoSlice<'_>]) -> io::Result<
         }
     }
     let _blocked = sigpipe::Blocked::new();
-    Ok(rustix::io::writev(pipe, slices)?)
+    Ok(pad(rustix::io::writev(pipe, slices))?)
 }

@@ -1,10 +1,12 @@
 //! Making sockets, and the calls whose form differs between systems.
 
 use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
 
 use rustix::net::SendFlags;
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
+use super::returns::pad;
 use crate::event_loop::BorrowedDescriptor;
 
 /// The flags of every send. Apple has no `MSG_NOSIGNAL`; its sockets get `SO_NOSIGPIPE` instead.
@@ -69,13 +71,88 @@ pub(crate) fn start_connect(socket: &Socket, peer: &SockAddr) -> io::Result<()> 
     socket.connect(peer).or_else(|error| if is_under_way(&error) { Ok(()) } else { Err(error) })
 }
 
+/// Every system takes this many slices in one call (`IOV_MAX`).
+pub(crate) const MOST_SLICES: usize = 1024;
+
+/// The slices for one vectored write: as many as the system takes, from the first with bytes.
+pub(crate) struct Gathered<'a> {
+    pub(crate) slices: &'a [IoSlice<'a>],
+    pub(crate) length: usize,
+}
+
+impl<'a> Gathered<'a> {
+    #[inline]
+    pub(crate) fn new(all: &'a [IoSlice<'a>]) -> Self {
+        let first = all.iter().position(|slice| !slice.is_empty()).unwrap_or(all.len());
+        let slices = &all[first..all.len().min(first + MOST_SLICES)];
+        Self { slices, length: slices.iter().fold(0, |sum, it| sum.saturating_add(it.len())) }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn send(
+    socket: BorrowedDescriptor<'_>,
+    bytes: &[u8],
+    flags: SendFlags,
+) -> io::Result<usize> {
+    Ok(pad(rustix::net::send(socket, bytes, flags))?)
+}
+
 #[inline]
 pub(crate) fn send_vectored(
     socket: BorrowedDescriptor<'_>,
     slices: &[IoSlice<'_>],
     flags: SendFlags,
 ) -> io::Result<usize> {
+    #[cfg(linux_fast)]
+    return Ok(pad(rustix::net::sendmsg(socket, slices, &mut Default::default(), flags))?);
+    #[cfg(not(linux_fast))]
     SockRef::from(&socket).send_vectored_with_flags(slices, flags.bits().cast_signed())
+}
+
+#[inline]
+pub(crate) fn send_to(
+    socket: BorrowedDescriptor<'_>,
+    bytes: &[u8],
+    target: &SockAddr,
+) -> io::Result<usize> {
+    #[cfg(linux_fast)]
+    if let Some(target) = target.as_socket() {
+        return Ok(pad(rustix::net::sendto(socket, bytes, SEND, &target))?);
+    }
+    SockRef::from(&socket).send_to_with_flags(bytes, target, SEND.bits().cast_signed())
+}
+
+/// Fills the start of `room`, and says how much of it. With `peek` the datagram stays queued.
+#[inline]
+pub(super) fn recv_from(
+    socket: BorrowedDescriptor<'_>,
+    room: &mut [MaybeUninit<u8>],
+    peek: bool,
+) -> io::Result<(usize, SockAddr)> {
+    #[cfg(linux_fast)]
+    {
+        use rustix::net::{RecvFlags, recvfrom};
+
+        let flags = if peek { RecvFlags::PEEK } else { RecvFlags::empty() };
+        let ((received, _), _, sender) = pad(recvfrom(socket, room, flags))?;
+        // SAFETY: both types hold a `sockaddr_storage`, of which this copies the part in use.
+        let ((), sender) = unsafe {
+            SockAddr::try_init(|storage, length| {
+                *length = sender.as_ref().map_or(0, |sender| sender.addr_len());
+                if let Some(sender) = &sender {
+                    storage.cast::<u8>().copy_from(sender.as_ptr().cast(), *length as usize);
+                }
+                Ok(())
+            })?
+        };
+        Ok((received.len(), sender))
+    }
+    #[cfg(not(linux_fast))]
+    {
+        let socket = SockRef::from(&socket);
+        if peek { socket.peek_from(room) } else { socket.recv_from(room) }
+    }
 }
 
 #[inline]

@@ -170,10 +170,6 @@ impl ByteReader for Session {
 }
 
 impl ByteWriter for Session {
-    fn poll_write_slice(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_slices(cx, &[IoSlice::new(data)])
-    }
-
     fn poll_write_slices(
         &mut self,
         cx: &mut Context<'_>,

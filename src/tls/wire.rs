@@ -1,9 +1,9 @@
 //! The encrypted side of a session.
 
-use std::fmt;
 use std::io::{self, Read};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::{fmt, mem};
 
 use futures_io::AsyncRead;
 
@@ -12,17 +12,22 @@ use crate::server::Connection;
 use crate::server::connection::link::impl_write_through_link;
 use crate::server::connection::{Link, ReadAhead};
 
-/// rustls asks for about 4 KiB at a time, which would be four system calls for each full record.
-/// This reads ahead instead.
+/// Room for one full record.
+const READ_AHEAD: usize = 20 << 10;
+
+/// rustls starts with reads of 4 KiB, which would be five system calls for a full record, so this
+/// reads ahead. In a longer burst rustls's buffer grows, and the copies would cost more than they save.
 pub(crate) struct Wire {
     pub(super) link: Link,
     pub(super) ahead: ReadAhead,
+    /// Whether the last read was given all that it had room for.
+    is_in_burst: bool,
 }
 
 impl Wire {
     /// `ahead` is what has been read from `connection` already.
     pub(super) fn new(connection: Connection, ahead: ReadAhead) -> Self {
-        Self { link: connection.into_link(), ahead }
+        Self { link: connection.into_link(), ahead, is_in_burst: false }
     }
 }
 
@@ -32,9 +37,18 @@ impl AsyncRead for Wire {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { link, ahead } = self.get_mut();
+        let Self { link, ahead, is_in_burst } = self.get_mut();
         if ahead.unread().is_empty() {
-            ready!(ahead.poll_fill(|shared| link.poll_read_slice(cx, shared)))?;
+            let skips_ahead = mem::take(is_in_burst);
+            let mut read = |room: &mut [u8]| {
+                let count = ready!(link.poll_read_slice(cx, room))?;
+                *is_in_burst = count == room.len();
+                Poll::Ready(Ok(count))
+            };
+            if skips_ahead {
+                return read(buffer);
+            }
+            ready!(ahead.poll_fill(|shared| read(&mut shared[..READ_AHEAD])))?;
         }
         Poll::Ready(ahead.unread().read(buffer).inspect(|&count| ahead.consume(count)))
     }

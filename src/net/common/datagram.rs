@@ -4,13 +4,13 @@ use std::io;
 
 use rustix::fd::AsFd;
 use rustix::net::RecvFlags;
-use socket2::{SockAddr, SockRef, Socket};
+use socket2::{SockAddr, Socket};
 
 use super::Address;
 use crate::event_loop::{Events, Kind};
 use crate::io::traits::Fill;
 use crate::scheduler::io::Source;
-use crate::sys::socket::SEND;
+use crate::sys;
 
 pub(in crate::net) fn new_source(socket: Socket) -> Source {
     let source = Source::new(socket, Kind::Other);
@@ -20,12 +20,12 @@ pub(in crate::net) fn new_source(socket: Socket) -> Source {
 
 #[inline]
 pub(in crate::net) fn send(source: &Source, buf: &[u8]) -> io::Result<usize> {
-    Ok(rustix::net::send(source.descriptor(), buf, SEND)?)
+    sys::socket::send(source.descriptor().as_fd(), buf, sys::socket::SEND)
 }
 
 #[inline]
 pub(in crate::net) fn send_to(source: &Source, buf: &[u8], to: &SockAddr) -> io::Result<usize> {
-    SockRef::from(source.descriptor()).send_to_with_flags(buf, to, SEND.bits().cast_signed())
+    sys::socket::send_to(source.descriptor().as_fd(), buf, to)
 }
 
 #[inline]

@@ -1,4 +1,6 @@
 //! What TCP and Unix streams share.
+//!
+//! The way to a system call is inlined, since each [return after one](sys::returns) is mispredicted.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::net::Shutdown;
@@ -13,9 +15,8 @@ use crate::event_loop::{Descriptor, Events, Kind};
 use crate::io::traits::{Fill, Unfilled};
 use crate::scheduler::io::Source;
 use crate::sys;
+use crate::sys::socket::{Gathered, MOST_SLICES};
 
-/// Every system takes this many slices in one call (`IOV_MAX`).
-const MOST_SLICES: usize = 1024;
 /// Every system takes this many bytes in one call, so a shorter write means that it is full.
 const MOST_BYTES: usize = 1 << 30;
 
@@ -139,7 +140,7 @@ impl Stream {
     }
 
     /// Returns the count, and whether it proves that nothing is left to read.
-    #[inline]
+    #[inline(always)]
     fn recv(&self, buf: &mut Unfilled<'_>) -> io::Result<(usize, bool)> {
         let room = buf.remaining().min(MOST_BYTES);
         let socket = self.descriptor().as_fd();
@@ -162,21 +163,20 @@ impl Stream {
     }
 
     /// Returns the count, and whether it proves that the socket is full.
-    #[inline]
+    #[inline(always)]
     fn send(&self, buf: &[u8]) -> io::Result<(usize, bool)> {
         let buf = &buf[..buf.len().min(MOST_BYTES)];
         let socket = self.descriptor();
-        let send = |flags| Ok(rustix::net::send(socket, buf, flags)?);
+        let send = |flags| sys::socket::send(socket.as_fd(), buf, flags);
         self.coalescer.send(socket, buf.len(), send).map(|count| (count, count < buf.len()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<(usize, bool)> {
-        let Some(first) = bufs.iter().position(|buf| !buf.is_empty()) else {
+        let Gathered { slices: bufs, length } = Gathered::new(bufs);
+        if length == 0 {
             return Ok((0, false));
-        };
-        let bufs = &bufs[first..bufs.len().min(first + MOST_SLICES)];
-        let length = bufs.iter().fold(0, |sum: usize, buf| sum.saturating_add(buf.len()));
+        }
         if length == bufs[0].len() || length > MOST_BYTES {
             return self.send(&bufs[0]);
         }

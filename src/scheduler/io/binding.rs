@@ -11,8 +11,9 @@ use std::task::Waker;
 
 use slab::Slab;
 
+use super::FIRST_TOKEN;
+use super::gate::Gate;
 use super::waiters::Waiters;
-use super::{FIRST_TOKEN, Seen};
 use crate::Error;
 use crate::event_loop::{Descriptor, Events, Kind};
 use crate::scheduler::sync::{Mutex, MutexGuard};
@@ -35,6 +36,7 @@ impl Sources {
 pub(super) struct Shared {
     pub(super) descriptor: Descriptor,
     kind: Kind,
+    pub(super) gate: Gate,
     pub(super) state: Mutex<State>,
 }
 
@@ -42,9 +44,6 @@ pub(super) struct Shared {
 pub(super) struct State {
     /// Reported by the loop, and not found to block since.
     pub(super) reported: Events,
-    /// Found to block, and not reported since.
-    pub(super) blocked: Events,
-    pub(super) reports: u32,
     pub(super) waiters: Waiters,
     /// Why the loop could not watch it, for the next waiter.
     pub(super) failure: Option<io::Error>,
@@ -81,14 +80,6 @@ impl Home {
 }
 
 impl State {
-    #[inline]
-    pub(super) fn set_blocked(&mut self, interest: Events, seen: Seen) {
-        if self.reports == seen.0 {
-            self.blocked |= interest;
-            self.reported -= interest;
-        }
-    }
-
     /// Without a loop the next call must really be made, since there is no way to wait.
     #[inline]
     pub(super) fn short_means_blocked(&self) -> bool {
@@ -118,7 +109,7 @@ fn wake_all(mut state: MutexGuard<'_, State>, wake: impl FnMut(Waker)) {
 
 impl Shared {
     pub(super) fn new(descriptor: Descriptor, kind: Kind) -> Self {
-        Self { descriptor, kind, state: Mutex::default() }
+        Self { descriptor, kind, gate: Gate::default(), state: Mutex::default() }
     }
 
     /// Asks the descriptor's loop for a report, binding it to the running one if it has none.
@@ -135,7 +126,7 @@ impl Shared {
                 (Some(home), _) => home,
                 (home, Some(own)) => home.insert(Home::new(own)),
                 (None, None) => {
-                    state.blocked = Events::empty();
+                    self.gate.open(state);
                     return Err(Error::NoRunningLoop.into());
                 }
             };
@@ -202,7 +193,8 @@ impl Shared {
         let mut state = self.state.lock();
         state.take_former_key(id);
         if state.home.take_if(|home| home.id == id).is_some() {
-            (state.reported, state.blocked) = (Events::empty(), Events::empty());
+            state.reported = Events::empty();
+            self.gate.open(&mut state);
             wake_all(state, wake);
         }
     }
@@ -260,9 +252,7 @@ impl Scheduler {
         let Some(source) = watched.get(key) else { return events };
         let mut state = source.state.lock();
         let unused = state.reported & events;
-        state.reported |= events;
-        state.blocked -= events;
-        state.reports = state.reports.wrapping_add(1);
+        source.gate.report(&mut state, events);
         if let Some(home) = &mut state.home {
             home.asked -= events;
             home.asked_here -= events;

@@ -4,6 +4,7 @@
 //! nothing until then, and an operation that is dropped has taken nothing.
 
 mod binding;
+mod gate;
 mod waiters;
 
 use std::future::poll_fn;
@@ -13,6 +14,7 @@ use std::{fmt, io};
 
 pub(super) use binding::Sources;
 use binding::{Shared, State};
+pub(crate) use gate::Seen;
 use waiters::Seat;
 
 use super::{Wait, budget, with_current};
@@ -28,10 +30,6 @@ pub(super) const FIRST_TOKEN: Token = 1;
 /// The `poll_` methods keep one waker for reading and one for writing. The `async` ones serve any
 /// number of tasks at once.
 pub(crate) struct Source(Arc<Shared>);
-
-/// When a descriptor was seen ready. It keeps an old "would block" from hiding a newer report.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Seen(u32);
 
 impl Source {
     pub(crate) fn new(descriptor: impl Into<OwnedDescriptor>, kind: Kind) -> Self {
@@ -77,7 +75,7 @@ impl Source {
     }
 
     /// Runs `operation` until it does not block, waiting for `interest` in between.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_io<T>(
         &self,
         cx: &Context<'_>,
@@ -89,7 +87,7 @@ impl Source {
 
     /// Like [`Self::poll_io`], for a byte stream. `operation` also says whether it came up short,
     /// which proves that the next would block and so saves making it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_stream<T>(
         &self,
         cx: &Context<'_>,
@@ -101,7 +99,7 @@ impl Source {
         if is_short {
             let mut state = self.0.state.lock();
             if state.short_means_blocked() {
-                state.set_blocked(interest, seen);
+                self.0.gate.block(&mut state, interest, seen);
             }
         }
         Poll::Ready(Ok(value))
@@ -142,16 +140,16 @@ impl Source {
     /// What has blocked, and has not been reported since.
     #[cfg(unix)]
     pub(crate) fn blocked(&self) -> Events {
-        self.0.state.lock().blocked
+        self.0.gate.read().0
     }
 
     pub(crate) fn seen(&self) -> Seen {
-        Seen(self.0.state.lock().reports)
+        self.0.gate.read().1
     }
 
     /// Records that `interest` would block, unless the loop has reported since `seen`.
     pub(crate) fn set_blocked(&self, interest: Events, seen: Seen) {
-        self.0.state.lock().set_blocked(interest, seen);
+        self.0.gate.block(&mut self.0.state.lock(), interest, seen);
     }
 
     fn own_seat(&self) -> scopeguard::ScopeGuard<Seat, impl FnOnce(Seat)> {
@@ -163,7 +161,7 @@ impl Source {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_operation<T>(
         &self,
         cx: &Context<'_>,
@@ -173,13 +171,11 @@ impl Source {
     ) -> Poll<io::Result<(T, Seen)>> {
         let mut has_tried = false;
         loop {
+            let (blocked, mut seen) = self.0.gate.read();
             // A thread without a loop tries once in any case: the descriptor's loop may be stopped.
-            let must_try = || !has_tried && with_current(|scheduler| scheduler.is_none());
-            let open = |state: &State| match state.blocked.contains(interest) && must_try() {
-                true => interest,
-                false => !state.blocked,
-            };
-            let (_, seen) = ready!(self.poll_until(cx, seat, interest, open))?;
+            if blocked.contains(interest) && (has_tried || with_current(|it| it.is_some())) {
+                (_, seen) = ready!(self.poll_until(cx, seat, interest, |_| !self.0.gate.read().0))?;
+            }
             has_tried = true;
             ready!(budget::spend(cx));
             match operation() {
@@ -203,7 +199,7 @@ impl Source {
     }
 
     /// Waits until `open` has any of `interest`.
-    #[inline]
+    #[inline(never)]
     fn poll_until(
         &self,
         cx: &Context<'_>,
@@ -214,7 +210,7 @@ impl Source {
         let mut state = self.0.state.lock();
         let events = open(&state) & interest;
         if !events.is_empty() {
-            return Poll::Ready(Ok((events, Seen(state.reports))));
+            return Poll::Ready(Ok((events, self.seen())));
         }
         if let Some(failure) = state.failure.take() {
             return Poll::Ready(Err(failure));

@@ -14,11 +14,15 @@ pub(super) enum Seat {
     Own(Option<usize>),
 }
 
+/// Each with what it waits for, and its waker until that is woken.
+type OwnSeats = Slab<(Events, Option<Waker>)>;
+
 #[derive(Default)]
 pub(super) struct Waiters {
     reader: Option<Waker>,
     writer: Option<Waker>,
-    others: Slab<(Events, Option<Waker>)>,
+    /// Boxed, since most descriptors are streams, which never need it.
+    others: Option<Box<OwnSeats>>,
 }
 
 impl Waiters {
@@ -34,8 +38,9 @@ impl Waiters {
             Seat::Shared if interest == Events::WRITE => &mut self.writer,
             Seat::Shared => &mut self.reader,
             Seat::Own(key) => {
-                let key = *key.get_or_insert_with(|| self.others.insert((interest, None)));
-                &mut self.others[key].1
+                let others = self.others.get_or_insert_default();
+                let key = *key.get_or_insert_with(|| others.insert((interest, None)));
+                &mut others[key].1
             }
         };
         if place.as_ref().is_some_and(|old| old.will_wake(waker)) {
@@ -45,11 +50,12 @@ impl Waiters {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.reader.iter().chain(&self.writer).count() + self.others.len()
+        self.reader.iter().chain(&self.writer).count()
+            + self.others.as_ref().map_or(0, |it| it.len())
     }
 
     pub(super) fn leave(&mut self, key: usize) -> Option<Waker> {
-        self.others.remove(key).1
+        self.others.as_mut()?.remove(key).1
     }
 
     /// Takes the wakers that wait for any of `events`, to be woken once the lock is released.
@@ -62,7 +68,7 @@ impl Waiters {
         if events.contains(Events::WRITE) {
             woken.add(self.writer.take());
         }
-        for (_, (interest, waker)) in &mut self.others {
+        for (_, (interest, waker)) in self.others.iter_mut().flat_map(|others| others.iter_mut()) {
             if interest.intersects(events) {
                 woken.add(waker.take());
             }

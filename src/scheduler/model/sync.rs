@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(in crate::scheduler) use loom::sync::atomic::AtomicU8;
+pub(in crate::scheduler) use loom::sync::atomic::{AtomicU8, AtomicU32};
 
 use crate::lock;
 

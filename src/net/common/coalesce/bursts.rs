@@ -52,24 +52,21 @@ impl Coalescer {
     }
 
     /// Calls `send` with the flags for a write of `length` bytes.
-    #[inline]
+    #[inline(always)]
     pub(in crate::net) fn send(
         &self,
         socket: &Descriptor,
         length: usize,
         send: impl FnOnce(SendFlags) -> io::Result<usize>,
     ) -> io::Result<usize> {
-        if length > SMALL || !self.is_enabled.load(Relaxed) {
-            return send(SEND);
-        }
-        with_current(|scheduler| {
-            match scheduler.and_then(|it| Some((it, self.count(it.tasks.current_poll()?)?))) {
-                Some((scheduler, is_last)) => {
-                    self.hold.get_or_init(|| Hold::new(socket)).send(scheduler, is_last, send)
-                }
-                None => send(SEND),
+        let may_hold = length <= SMALL && self.is_enabled.load(Relaxed);
+        let poll = with_current(|current| current.filter(|_| may_hold)?.tasks.current_poll());
+        match poll.and_then(|poll| self.count(poll)) {
+            Some(is_last) => {
+                self.hold.get_or_init(|| Hold::new(socket)).send(socket, is_last, send)
             }
-        })
+            None => send(SEND),
+        }
     }
 
     /// Ends the burst, and sends whatever is held.

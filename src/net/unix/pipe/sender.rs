@@ -70,7 +70,7 @@ impl Sender {
     /// Those of [`try_write`](Self::try_write).
     pub fn try_write_vectored(&self, buf: &[IoSlice<'_>]) -> io::Result<usize> {
         let source = self.source()?;
-        source.try_io(Events::WRITE, || sys::pipe::write(source.descriptor().as_fd(), buf))
+        source.try_io(Events::WRITE, || Ok(sys::pipe::write(source.descriptor().as_fd(), buf)?.0))
     }
 
     /// Calls `f`, a write of your own, if the pipe is writable. If it would block, the next wait
@@ -91,17 +91,14 @@ fn closed() -> io::Error {
 impl ByteWriter for Sender {
     const IS_VECTORED: bool = true;
 
-    fn poll_write_slice(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_slices(cx, &[IoSlice::new(buf)])
-    }
-
     fn poll_write_slices(
         &mut self,
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let source = self.source()?;
-        source.poll_io(cx, Events::WRITE, || sys::pipe::write(source.descriptor().as_fd(), bufs))
+        source
+            .poll_stream(cx, Events::WRITE, || sys::pipe::write(source.descriptor().as_fd(), bufs))
     }
 
     fn poll_flush_writes(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
