@@ -209,7 +209,7 @@ impl Station {
     pub(super) fn spawn(self: &Rc<Self>, job: SendJob) {
         // A task that awaits each child before it spawns the next gains nothing from another thread.
         let is_serial = self.joined_by.take().is_some_and(|id| Some(id) == task::running());
-        self.last_spawned.set(Some(job.id));
+        self.last_spawned.set(job.id());
         let wanted = if is_serial { self.index } else { self.next_worker.get() };
         let index = self.runtime.free_worker_from(wanted);
         self.next_worker.set(index + 1);
@@ -299,7 +299,7 @@ impl Station {
             state.is_polling = false;
             worker.set_stalled(false);
         }
-        let home = job.home.take_if(|home| !workers[*home].is_stalled());
+        let home = job.home().and_then(|home| home.take_if(|home| !workers[*home].is_stalled()));
         let target = home.unwrap_or(self.index);
         if poll.is_pending() && is_host && target == self.index {
             state.put_back(seat, job, cx.waker());

@@ -145,7 +145,7 @@ impl Worker {
         let seated = entries.into_iter().filter_map(|Entry { job, waker, .. }| {
             let mut job = job?;
             if let Some(waker) = waker {
-                job.home = job.home.or(home);
+                job.home().into_iter().for_each(|first| *first = first.or(home));
                 // The task finds its seat stale, and ends.
                 waker.wake();
             }

@@ -68,12 +68,17 @@ pub(crate) fn running_as<T>(id: Option<Id>, act: impl FnOnce() -> T) -> T {
 }
 
 /// A future that is tied to its [`JoinHandle`]. Dropping it cancels the task.
-pub(crate) struct Job<F: ?Sized> {
-    pub(crate) id: Id,
-    /// The worker that it was moved from while that was blocked.
-    pub(crate) home: Option<usize>,
-    /// Absent once it has finished.
-    future: Option<Pin<Box<F>>>,
+///
+/// It is only a pointer, since it moves twice a poll. That is absent once it has finished.
+pub(crate) struct Job<F: ?Sized>(Option<Pin<Box<Body<F>>>>);
+
+pin_project_lite::pin_project! {
+    struct Body<F: ?Sized> {
+        id: Id,
+        home: Option<usize>,
+        #[pin]
+        future: F,
+    }
 }
 
 pub(crate) type SendJob = Job<dyn Future<Output = ()> + Send>;
@@ -104,7 +109,7 @@ impl<F: Future> Job<RemoteFuture<Unwinding<F>>> {
     pub(crate) fn new(future: F) -> (Self, JoinHandle<F::Output>) {
         let (future, task) = RemoteTask::pair(Unwinding { future: Some(future) });
         let id = Id::new(future.id());
-        (Self { id, home: None, future: Some(Box::pin(future)) }, JoinHandle(task.quiet()))
+        (Self(Some(Box::pin(Body { id, home: None, future }))), JoinHandle(task.quiet()))
     }
 }
 
@@ -128,24 +133,35 @@ impl SendJob {
         F: Future<Output: Send> + Send + 'static,
     {
         let (mut job, handle) = Job::new(future);
-        let future = job.future.take().map(|future| future as Pin<Box<_>>);
-        (Self { id: job.id, home: None, future }, handle)
+        (Self(job.0.take().map(|body| body as Pin<Box<Body<_>>>)), handle)
     }
 }
 
 impl<F: Future<Output = ()> + ?Sized> Job<F> {
     #[inline]
+    pub(crate) fn id(&self) -> Option<Id> {
+        self.0.as_ref().map(|body| body.id)
+    }
+
+    /// The worker that an unfinished job was moved from while that was blocked.
+    #[inline]
+    pub(crate) fn home(&mut self) -> Option<&mut Option<usize>> {
+        self.0.as_mut().map(|body| body.as_mut().project().home)
+    }
+
+    #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let Some(future) = &mut self.future else { return Poll::Ready(()) };
-        running_as(Some(self.id), || future.as_mut().poll(cx)).map(|()| self.future = None)
+        let Some(body) = &mut self.0 else { return Poll::Ready(()) };
+        let body = body.as_mut().project();
+        running_as(Some(*body.id), || body.future.poll(cx)).map(|()| self.0 = None)
     }
 }
 
 impl<F: ?Sized> Drop for Job<F> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(future) = self.future.take() {
-            running_as(Some(self.id), || drop(future));
+        if let Some(body) = self.0.take() {
+            running_as(Some(body.id), || drop(body));
         }
     }
 }
