@@ -1,6 +1,6 @@
 //! Echo servers on loopback, beside every peer, the limits and Python.
 
-use uvio_compare::echo::Message;
+use uvio_compare::echo::{self, Message};
 
 use super::{KIB, LEVEL_WITH_TOKIO};
 use crate::contender::{Api, Contender};
@@ -30,7 +30,19 @@ pub fn all() -> Vec<Family> {
         servers.extend(others.map(|(contender, server)| (Api::Other(contender), server)));
         servers
     };
-    let same_source = || servers!([native, facade, tokio], rt => rt::serve_echo);
+    let same_source = || {
+        let mut servers = servers!([native, facade, tokio], rt => rt::serve_echo);
+        servers.push((Api::Other(Contender::Epoll), epoll::serve_echo));
+        servers
+    };
+    // Like bare epoll, bare libuv and uvloop, a protocol reads into a buffer that all share.
+    let on_protocols = || {
+        let mut servers = servers!([native], rt => echo::serve_protocol);
+        let rivals = [Contender::Tokio, Contender::Epoll, Contender::Libuv, Contender::Uvloop];
+        let is_rival = |api: Api| rivals.iter().any(|&rival| api == Api::Other(rival));
+        servers.extend(everyone().into_iter().filter(|&(api, _)| is_rival(api)));
+        servers
+    };
     let mut spinning = servers!([tokio], rt => rt::serve_echo);
     spinning.extend(servers!([native], rt => rt::serve_echo_spinning));
     vec![
@@ -43,11 +55,27 @@ pub fn all() -> Vec<Family> {
             |connections| Load::tcp(connections, Message::whole(KIB)),
         ),
         family(
+            "echo-protocol",
+            "Echo 1 KiB, {n} connection{s}, uvio on protocols",
+            &[5000],
+            &[Target(0.95, Rival::Bare), Target(1.0, Rival::Tokio)],
+            on_protocols(),
+            |connections| Load::tcp(connections, Message::whole(KIB)),
+        ),
+        family(
             "echo-large",
             "Echo {bytes}, 10 connections",
             &[100 * KIB],
             &[Target(0.97, Rival::BestPeer)],
             everyone(),
+            |bytes| Load::tcp(10, Message::whole(bytes)),
+        ),
+        family(
+            "echo-large-protocol",
+            "Echo {bytes}, 10 connections, uvio on protocols",
+            &[100 * KIB],
+            LEVEL_WITH_TOKIO,
+            on_protocols(),
             |bytes| Load::tcp(10, Message::whole(bytes)),
         ),
         family(

@@ -1,12 +1,14 @@
 //! The least that an echo server on epoll can do: one read and one write, and one buffer for all.
+//! Where each line gets a write, all but the last are sent with `MSG_MORE`.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
+use rustix::net::{SendFlags, send};
 use slab::Slab;
-use uvio_compare::echo::Message;
+use uvio_compare::echo::{Message, next_write};
 
 const LISTENER: Token = Token(usize::MAX);
 
@@ -32,7 +34,10 @@ pub fn serve_echo(listener: OwnedFd, message: Message) -> io::Result<()> {
                     )?;
                     connections.insert(Connection { stream, unsent: Vec::new() });
                 }
-            } else if connections.get_mut(key).is_some_and(|one| one.echo(&mut buffer).is_err()) {
+            } else if connections
+                .get_mut(key)
+                .is_some_and(|one| one.echo(&mut buffer, message).is_err())
+            {
                 connections.remove(key);
             }
         }
@@ -45,7 +50,7 @@ struct Connection {
 }
 
 impl Connection {
-    fn echo(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+    fn echo(&mut self, buffer: &mut [u8], message: Message) -> io::Result<()> {
         if !self.unsent.is_empty() {
             let written = unless_blocked(self.stream.write(&self.unsent))?;
             self.unsent.drain(..written.unwrap_or(0));
@@ -56,12 +61,26 @@ impl Connection {
             if length == 0 {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
-            let written = unless_blocked(self.stream.write(&buffer[..length]))?;
-            self.unsent.extend_from_slice(&buffer[written.unwrap_or(0)..length]);
+            self.reply(&buffer[..length], message)?;
             if length < buffer.len() {
                 break;
             }
         }
+        Ok(())
+    }
+
+    fn reply(&mut self, mut rest: &[u8], message: Message) -> io::Result<()> {
+        while !rest.is_empty() {
+            let length = next_write(rest, message);
+            let flags = if length < rest.len() { SendFlags::MORE } else { SendFlags::empty() };
+            let sent = send(&self.stream, &rest[..length], flags).map_err(io::Error::from);
+            let count = unless_blocked(sent)?.unwrap_or(0);
+            rest = &rest[count..];
+            if count < length {
+                break;
+            }
+        }
+        self.unsent.extend_from_slice(rest);
         Ok(())
     }
 }
