@@ -40,6 +40,7 @@ pub(crate) struct Pace {
 
 impl Driver for Scheduler {
     fn ready(&self, token: Token, events: Events) -> Events {
+        self.clock.note_report();
         match token.checked_sub(FIRST_TOKEN) {
             Some(key) => self.enter(|| self.report(key, events)),
             None => {

@@ -214,6 +214,26 @@ async fn a_paused_clock_jumps_to_each_timer() {
     assert!(real_start.elapsed() >= ms(5) && start.elapsed() >= HOUR + HOUR / 2 + ms(5));
 }
 
+#[cfg(target_os = "linux")] // Elsewhere loopback may deliver after the send has returned.
+#[apply(on_every_loop!)]
+async fn a_paused_clock_waits_for_input_behind_much_that_wakes_nobody() -> std::io::Result<()> {
+    // More than two batches of any loop's reports.
+    let mut sockets = Vec::new();
+    for _ in 0..600 {
+        let socket = uvio::net::UdpSocket::bind("127.0.0.1:0").await?;
+        assert!(socket.readable().now_or_never().is_none());
+        sockets.push(socket);
+    }
+    time::pause();
+    let (start, sender) = (time::Instant::now(), std::net::UdpSocket::bind("127.0.0.1:0")?);
+    for socket in &sockets {
+        sender.send_to(b"x", socket.local_addr()?)?;
+    }
+    timeout(HOUR, sockets.last().unwrap().readable()).await??;
+    assert_eq!(start.elapsed(), Duration::ZERO);
+    Ok(())
+}
+
 #[apply(on_every_loop!)]
 async fn a_manual_clock_moves_only_when_told() {
     assert!(panic_text(time::resume).contains("not frozen"));

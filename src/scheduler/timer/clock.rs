@@ -90,6 +90,12 @@ impl Clock {
         self.paused_at.get().is_some()
     }
 
+    /// A loop reports in batches, so more I/O may be ready behind a report that wakes nobody.
+    #[inline]
+    pub(in crate::scheduler) fn note_report(&self) {
+        self.idle_turns.set(0);
+    }
+
     pub(crate) fn resume(&self) {
         if let Some(now) = self.paused_at.take() {
             self.lead.set(now.0.wrapping_sub(Tick::real_now().0).cast_signed());
