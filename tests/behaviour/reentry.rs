@@ -19,6 +19,9 @@ use crate::support::{DropCounter, Trace, on_drop, selector};
 struct Controls {
     driver: OnceCell<Weak<dyn Driver>>,
     before_wait: Cell<Option<Box<dyn FnOnce()>>>,
+    last_watched: Cell<Option<Token>>,
+    /// Has the next turn answer that watch, and so end it, whether or not it is ready.
+    answers_early: Cell<bool>,
 }
 
 /// A loop that gives its driver away, and has callbacks of its own.
@@ -47,10 +50,18 @@ impl EventLoop for Meddler {
 
     fn turn(&self) -> io::Result<()> {
         self.1.before_wait.take().into_iter().for_each(|callback| callback());
+        if let Some(token) = self.1.last_watched.get().filter(|_| self.1.answers_early.take()) {
+            self.0.unwatch(token);
+            let driver = self.1.driver.get().unwrap().upgrade().unwrap();
+            driver.ready(token, Events::READ);
+            driver.run_ready();
+            return Ok(());
+        }
         self.0.turn()
     }
 
     fn watch(&self, token: Token, it: &Descriptor, kind: Kind, on: Events) -> io::Result<()> {
+        self.1.last_watched.set(Some(token));
         self.0.watch(token, it, kind, on)
     }
 
@@ -94,6 +105,15 @@ fn a_destructor_cannot_run_the_loop_that_is_dropping_it() {
     event_loop.create_task(async move { drop(guard) });
     event_loop.shutdown().unwrap();
     assert!(matches!(trace.take()[..], [Err(Error::AlreadyRunning)]));
+}
+
+#[apply(on_every_loop!)]
+fn a_distant_timer_survives_a_report_that_comes_too_early() {
+    let (event_loop, controls) = meddled_loop();
+    controls.answers_early.set(true);
+    let (start, length) = (Instant::now(), Duration::from_millis(200));
+    event_loop.run_until_complete(async { uvio::sleep(length).await }).unwrap();
+    assert!(start.elapsed() >= length);
 }
 
 #[apply(on_every_loop!)]

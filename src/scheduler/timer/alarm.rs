@@ -41,7 +41,9 @@ impl Alarm {
         event_loop.set_deadline(next.filter(|_| !rings || delay < FAR).map(Into::into));
     }
 
+    /// The report may have come early and ended the watch, so the alarm counts as passed either way.
     pub(in crate::scheduler) fn silence(&self) {
+        self.set_for.update(|set_for| set_for.and(Some(Tick(0))));
         self.precise.silence();
     }
 
