@@ -14,6 +14,10 @@ pub use uvio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy};
 pub use uvio::{create_task as spawn, fs, net, process, to_thread as spawn_blocking};
 pub use uvio_compare::echo::FuturesIo as Buffered;
 
+pub async fn close(stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+    stream.close().await
+}
+
 pub fn shared_lock(value: usize) -> Lock<usize> {
     Lock::new(value)
 }

@@ -20,6 +20,10 @@ pub use tokio::{fs, net, process};
 pub type Sender = tokio::sync::mpsc::Sender<usize>;
 pub type Receiver = tokio::sync::mpsc::Receiver<usize>;
 
+pub async fn close(stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+    stream.shutdown().await
+}
+
 pub fn shared_lock(value: usize) -> Arc<tokio::sync::Mutex<usize>> {
     Arc::new(value.into())
 }

@@ -4,9 +4,8 @@ use std::error::Error;
 use std::io;
 use std::sync::Arc;
 
-use uvio::tls::provider;
 use uvio::tls::rustls::client::Resumption;
-use uvio::tls::rustls::{ClientConfig, RootCertStore, ServerConfig};
+use uvio::tls::rustls::{ClientConfig, NamedGroup, RootCertStore, ServerConfig};
 
 pub const NAME: &str = "localhost";
 
@@ -21,15 +20,20 @@ impl Configs {
     }
 
     fn generate() -> Result<Self, Box<dyn Error + Send + Sync>> {
-        let made = rcgen::generate_simple_self_signed([NAME.into()])?;
+        // P-256 and X25519 are what most sites use. With P-384 a handshake would measure only ring.
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let certificate = rcgen::CertificateParams::new([NAME.into()])?.self_signed(&key)?;
         let mut roots = RootCertStore::empty();
-        roots.add(made.cert.der().clone())?;
-        let key = made.signing_key.serialize_der().try_into()?;
-        let server = ServerConfig::builder_with_provider(provider())
+        roots.add(certificate.der().clone())?;
+        let key = key.serialize_der().try_into()?;
+        let mut provider = Arc::unwrap_or_clone(uvio::tls::provider());
+        provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
+        let provider = Arc::new(provider);
+        let server = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(vec![made.cert.into()], key)?;
-        let mut client = ClientConfig::builder_with_provider(provider())
+            .with_single_cert(vec![certificate.into()], key)?;
+        let mut client = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();

@@ -92,16 +92,22 @@ pub async fn tls(job: Job) -> io::Result<Tally> {
     .await
 }
 
-/// An operation connects, shakes hands, and sends `job.size` bytes there and back.
+/// An operation connects, shakes hands, sends `job.size` bytes there and back, and closes as TLS
+/// says to, at both ends.
 pub async fn tls_handshake(job: Job) -> io::Result<Tally> {
     let (configs, listener) = (Configs::new()?, TcpListener::from_std(echo::listen()?)?);
     let (script, mut reply) = (Script::new(Message::whole(job.size)), vec![0; job.size]);
     job.repeat(async || {
         let (client, server) = tcp_pair(&listener).await?;
-        let (mut client, server) =
+        let (mut client, mut server) =
             try_join(api::connect_tls(&configs, client), api::accept_tls(&configs, server)).await?;
-        spawn(answer(server, vec![0; job.size]));
-        ask(&mut client, script.message(0), &mut reply).await.map(|()| 1)
+        spawn(async move {
+            let _ended = answer(&mut server, vec![0; job.size]).await;
+            api::close(&mut server).await
+        });
+        ask(&mut client, script.message(0), &mut reply).await?;
+        api::close(&mut client).await?;
+        check(client.read(&mut reply).await? == 0, "the server did not close").map(|()| 1)
     })
     .await
 }
