@@ -125,7 +125,7 @@ impl Poll {
             .inspect_err(|_| self.stop())
     }
 
-    /// Has a stopped handle call back only once for each change.
+    /// Has a stopped handle call back only once for each change, and go on after an error.
     #[cfg(linux_fast)]
     pub(crate) fn report_changes_only(&self) {
         self.0.state.trigger.set(Trigger::Edge);
@@ -149,7 +149,12 @@ unsafe extern "C" fn on_poll(raw: *mut ffi::uv_poll_t, status: c_int, events: c_
         let poll = Poll(handle);
         // The status is `UV_EBADF`, whatever the error.
         let events = if status < 0 {
-            poll.0.state.interest.take();
+            match poll.0.state.trigger.get() {
+                // SAFETY: libuv has just stopped it, and only a started handle is called.
+                #[cfg(linux_fast)]
+                Trigger::Edge => unsafe { watcher::resume_poll(raw, poll.interest()) },
+                _ => poll.0.state.interest.set(PollEvents::empty()),
+            }
             PollEvents::FAILED
         } else {
             PollEvents::from_bits_truncate(events as u8)

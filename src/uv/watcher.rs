@@ -28,8 +28,7 @@ pub(super) unsafe fn commit(
     watcher: *mut ffi::uv__io_t,
     trigger: Trigger,
 ) -> io::Result<()> {
-    // SAFETY: these are the steps of `uv__io_poll` for one watcher. The links of its queue lead to
-    // the loop and to started watchers, which are live (rule 2), and both descriptors are open
+    // SAFETY: these are the steps of `uv__io_poll` for one watcher, and both descriptors are open
     // (rules 1 and 5).
     #[cfg(target_os = "linux")]
     unsafe {
@@ -54,12 +53,45 @@ pub(super) unsafe fn commit(
             Err(Errno::EXIST) => epoll::modify(poller, source, data, flags)?,
             added => added?,
         }
-        (*watcher).events = pevents;
+        mark_committed(watcher);
+    }
+    Ok(())
+}
+
+/// Tells libuv that the kernel has the watch that it wants.
+///
+/// # Safety
+///
+/// As for [`commit`].
+#[cfg(target_os = "linux")]
+unsafe fn mark_committed(watcher: *mut ffi::uv__io_t) {
+    // SAFETY: the links of its queue lead to the loop and to started watchers, which are live (rule 2).
+    unsafe {
+        (*watcher).events = (*watcher).pevents;
         let link = &raw mut (*watcher).watcher_queue;
         let ffi::uv__queue { next, prev } = link.replace(ffi::uv__queue { next: link, prev: link });
         ((*prev).next, (*next).prev) = (next, prev);
     }
-    Ok(())
+}
+
+/// Undoes libuv's stop of a poll handle whose descriptor has an error. The kernel still has the
+/// watch, and making it anew would report a lasting error again and again.
+///
+/// # Safety
+///
+/// This is the callback for that error, and the handle was watching for `interest` (rules 3 and 5).
+#[cfg(linux_fast)]
+pub(super) unsafe fn resume_poll(poll: *mut ffi::uv_poll_t, interest: super::PollEvents) {
+    unsafe extern "C" {
+        fn uv__io_start(uv: *mut ffi::uv_loop_t, watcher: *mut ffi::uv__io_t, events: u32) -> i32;
+    }
+    // SAFETY: the watcher is that of an open handle. The start cannot fail, as the loop's table has
+    // held this descriptor before.
+    unsafe {
+        let watcher = &raw mut (*poll).io_watcher;
+        uv__io_start((*poll).loop_, watcher, to_epoll(interest));
+        mark_committed(watcher);
+    }
 }
 
 /// [Commits](commit) the watches that a new loop has on descriptors of its own.

@@ -126,3 +126,37 @@ async fn a_multicast_group_on_loopback_is_joined_and_left() -> io::Result<()> {
     assert!(socket.leave_multicast_v4(group, Ipv4Addr::LOCALHOST).is_err());
     Ok(())
 }
+
+/// The error stays in the socket's error queue, so the kernel goes on calling the socket failed.
+#[cfg(linux_fast)]
+#[apply(on_every_loop!)]
+#[expect(unsafe_code)]
+async fn an_error_that_nobody_takes_leaves_the_loop_idle() -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    for selector in ["poll", "select"] {
+        crate::support::skip_on(selector, "it is level-triggered, and cannot leave errors out");
+    }
+    let event_loop = uvio::get_running_loop()?;
+    let (socket, on) = (UdpSocket::bind(ANY_PORT).await?, 1);
+    // SAFETY: the option is one `int`.
+    let set = unsafe {
+        let on = (&raw const on).cast();
+        libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IP, libc::IP_RECVERR, on, 4)
+    };
+    assert_eq!(set, 0);
+    // Still ours, but it refuses anyone other than itself.
+    let deaf = UdpSocket::bind(ANY_PORT).await?;
+    deaf.connect(deaf.local_addr()?).await?;
+    socket.send_to(b"lost", deaf.local_addr()?).await?;
+    let mut buf = [0; 8];
+    assert_eq!(socket.recv(&mut buf).await.unwrap_err().kind(), ErrorKind::ConnectionRefused);
+
+    let before = event_loop.metrics().turns;
+    assert!(wait_for(socket.recv(&mut buf), ms(50)).await.is_err());
+    assert!(event_loop.metrics().turns - before < 20);
+    let sender = UdpSocket::bind(ANY_PORT).await?;
+    let (count, _) = try_join!(socket.recv(&mut buf), sender.send_to(b"hi", socket.local_addr()?))?;
+    assert_eq!(&buf[..count], b"hi");
+    Ok(())
+}
