@@ -117,9 +117,13 @@ pub(crate) fn send_to(
     target: &SockAddr,
 ) -> io::Result<usize> {
     #[cfg(linux_fast)]
-    if let Some(target) = target.as_socket() {
-        return Ok(pad(rustix::net::sendto(socket, bytes, SEND, &target))?);
+    {
+        // SAFETY: a `SockAddr` holds an address of that length.
+        let target =
+            unsafe { rustix::net::SocketAddrAny::read(target.as_ptr().cast(), target.len()) };
+        Ok(pad(rustix::net::sendto(socket, bytes, SEND, &target))?)
     }
+    #[cfg(not(linux_fast))]
     SockRef::from(&socket).send_to_with_flags(bytes, target, SEND.bits().cast_signed())
 }
 
