@@ -49,10 +49,10 @@ impl<T> Slots<T> {
         self.entries.iter().flatten()
     }
 
-    /// Takes a slot, to be [filled](Self::fill) next. Panics rather than take one from `limit` up.
+    /// Takes a slot, to be [filled](Self::fill) next. There is none from `limit` up.
     #[inline]
-    pub(super) fn reserve(&mut self, limit: u32) -> u32 {
-        self.free.pop().unwrap_or_else(|| self.find_room(limit))
+    pub(super) fn reserve(&mut self, limit: u32) -> Option<u32> {
+        self.free.pop().or_else(|| self.find_room(limit))
     }
 
     #[inline]
@@ -62,18 +62,19 @@ impl<T> Slots<T> {
     }
 
     #[cold]
-    fn find_room(&mut self, limit: u32) -> u32 {
+    fn find_room(&mut self, limit: u32) -> Option<u32> {
         let end = self.entries.len() as u32;
         while let Some(slot) = self.draining.pop() {
             if slot < end {
-                return slot;
+                return Some(slot);
             }
             self.cut_off -= 1;
         }
-        assert!(end < limit, "a loop has room for at most {limit} tasks or timers");
-        self.entries.push(None);
-        self.stop_draining();
-        end
+        (end < limit).then(|| {
+            self.entries.push(None);
+            self.stop_draining();
+            end
+        })
     }
 
     fn stop_draining(&mut self) {
@@ -165,7 +166,7 @@ mod tests {
     use super::*;
 
     fn insert(slots: &mut Slots<u32>) -> u32 {
-        let slot = slots.reserve(u32::MAX);
+        let slot = slots.reserve(u32::MAX).unwrap();
         slots.fill(slot, slot);
         slot
     }

@@ -65,6 +65,7 @@ impl Tasks {
     #[inline]
     pub(super) fn insert(&self, make: impl FnOnce(u32) -> RawTask) -> RawTask {
         let slot = self.with_table(|table| table.reserve(1 << SLOT_BITS));
+        let slot = slot.unwrap_or_else(|| panic!("a loop has room for 2^{SLOT_BITS} tasks"));
         let task = make(slot);
         self.with_table(|table| table.fill(slot, task));
         task

@@ -85,7 +85,7 @@ impl Wheel {
 
     #[inline]
     pub(super) fn insert(&mut self, deadline: Tick, waker: Waker) -> u32 {
-        let slot = self.entries.reserve(FIRST_BUCKET);
+        let slot = self.entries.reserve(FIRST_BUCKET).expect("a loop has room for 2^31 timers");
         self.entries.fill(slot, Entry { deadline, waker, links: self.end_of(FRESH) });
         self.append(FRESH, slot, deadline);
         self.waiting += 1;
