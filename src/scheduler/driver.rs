@@ -16,6 +16,8 @@ const SLICE: Duration = Duration::from_micros(100);
 const POLLS_PER_READING: u64 = 64;
 /// Slots freed at once. A smaller burst is not worth a walk over the whole process's heap.
 const LARGE_BURST: usize = 100_000;
+/// A loop gives back the memory of a burst when it goes idle, or this often if it never does.
+const TRIM_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Work that a resource puts off until the current poll of a task returns.
 pub(crate) trait AfterPoll {
@@ -34,6 +36,7 @@ pub(crate) struct Pace {
     /// How long to spin after the last task ran.
     pub(crate) busy_poll: Cell<Duration>,
     spin_until: Cell<Tick>,
+    trim_by: Cell<Tick>,
     has_after_poll: Cell<bool>,
     after_poll: RefCell<Vec<Arc<dyn AfterPoll>>>,
 }
@@ -143,6 +146,9 @@ impl Scheduler {
         self.set_busy(busy);
         if !busy {
             self.alarm.set(&*event_loop, self.next_deadline(), now);
+        }
+        if !busy || now >= self.pace.trim_by.get() {
+            self.pace.trim_by.set(now + TRIM_INTERVAL);
             if self.tasks.trim() + self.timers.borrow_mut().trim() >= LARGE_BURST {
                 crate::sys::heap::trim();
             }

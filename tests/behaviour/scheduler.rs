@@ -259,6 +259,17 @@ async fn an_idle_loop_sleeps_unless_asked_to_spin() {
 }
 
 #[apply(on_every_loop!)]
+async fn memory_comes_back_on_a_loop_that_is_never_idle() {
+    let before = live_bytes();
+    assert_eq!(uvio::gather((0..100_000).map(|_| async {})).await.len(), 100_000);
+    let start = std::time::Instant::now();
+    while live_bytes() > before + 3_000_000 {
+        assert!(start.elapsed() < ms(20_000), "{} bytes stayed", live_bytes() - before);
+        yield_now().await;
+    }
+}
+
+#[apply(on_every_loop!)]
 async fn memory_comes_back_after_a_burst() {
     sleep(ms(1)).await;
     let before = live_bytes();

@@ -7,9 +7,10 @@ use std::ptr::NonNull;
 
 const GRAIN: usize = 8;
 const CLASSES: usize = 1 << u8::BITS;
-/// The most that a loop keeps, so that memory comes back after a burst. Nothing is kept under a
-/// sanitizer, which could not see a use after free of a recycled block.
-const KEEP_BYTES: usize = if cfg!(uvio_sanitize) { 0 } else { 2 << 20 };
+/// The grains that outlast a [trim](Pool::trim), so that memory comes back after a burst.
+const KEEP: usize = (2 << 20) / GRAIN;
+/// The most grains between trims.
+const MOST: usize = (128 << 20) / GRAIN;
 
 /// A free block holds the link to the next one.
 type Link = Option<NonNull<u8>>;
@@ -24,7 +25,8 @@ impl Class {
         let grains = layout.size() / GRAIN;
         let fits = layout.align() == GRAIN && grains * GRAIN == layout.size() && grains < CLASSES;
         match NonZeroU8::new(grains as u8) {
-            Some(grains) if fits => Some(Self(grains)),
+            // A sanitizer could not see a use after free of a recycled block.
+            Some(grains) if fits && !cfg!(uvio_sanitize) => Some(Self(grains)),
             _ => None,
         }
     }
@@ -39,13 +41,15 @@ impl Class {
 /// any pool, or to none.
 pub(super) struct Pool {
     free: [Cell<Link>; CLASSES],
-    /// How many more grains it may keep.
+    /// How many grains it may hold: `KEEP`, and what it has allocated since it was cleared.
+    limit: Cell<usize>,
+    /// The part of that which it does not hold.
     room: Cell<usize>,
 }
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { free: [const { Cell::new(None) }; _], room: Cell::new(KEEP_BYTES / GRAIN) }
+        Self { free: [const { Cell::new(None) }; _], limit: Cell::new(KEEP), room: Cell::new(KEEP) }
     }
 }
 
@@ -64,8 +68,20 @@ impl Pool {
             return block.cast();
         }
         // SAFETY: the size is not zero.
-        let block = NonNull::new(unsafe { alloc::alloc(layout) });
-        block.unwrap_or_else(|| alloc::handle_alloc_error(layout)).cast()
+        unsafe { self.allocate_new(layout) }.cast()
+    }
+
+    /// # Safety
+    ///
+    /// The size is not zero.
+    #[inline(never)]
+    unsafe fn allocate_new(&self, layout: Layout) -> NonNull<u8> {
+        let grains = Class::of(layout).map_or(0, Class::grains).min(MOST - self.limit.get());
+        self.limit.set(self.limit.get() + grains);
+        self.room.set(self.room.get() + grains);
+        // SAFETY: as for this function.
+        NonNull::new(unsafe { alloc::alloc(layout) })
+            .unwrap_or_else(|| alloc::handle_alloc_error(layout))
     }
 
     /// Takes a block, unless the pool is full.
@@ -95,7 +111,15 @@ impl Pool {
         }
     }
 
-    pub(super) fn clear(&self) {
+    /// Frees all blocks if it holds those of a burst. Returns how many it freed.
+    #[inline]
+    pub(super) fn trim(&self) -> usize {
+        if self.limit.get() - self.room.get() > KEEP { self.clear() } else { 0 }
+    }
+
+    /// Returns how many blocks it freed.
+    pub(super) fn clear(&self) -> usize {
+        let mut count = 0;
         for (class, list) in self.free.iter().enumerate() {
             while let Some(block) = list.get() {
                 // SAFETY: a listed block is ours, has its class's layout and starts with a link.
@@ -107,9 +131,12 @@ impl Pool {
                         Layout::from_size_align_unchecked(class * GRAIN, GRAIN),
                     );
                 }
+                count += 1;
             }
         }
-        self.room.set(KEEP_BYTES / GRAIN);
+        self.limit.set(KEEP);
+        self.room.set(KEEP);
+        count
     }
 }
 

@@ -195,16 +195,16 @@ impl Tasks {
         all.filter(|task| !task.is_callback).collect()
     }
 
-    /// Gives back the memory of a burst, if one has passed. Returns how many slots that freed.
+    /// Gives back the memory of a burst, if one has passed. Returns how many slots or cells that freed.
     #[inline]
     pub(in crate::scheduler) fn trim(&self) -> usize {
         let freed = self.with_table(Slots::trim);
         if freed > 0 {
             self.done_callbacks.borrow_mut().shrink_to_fit();
             // Recycled blocks lie scattered over the burst's pages, and would pin them.
-            self.pool.clear();
+            return freed.max(self.pool.clear());
         }
-        freed
+        self.pool.trim()
     }
 
     /// Gives back all memory, if no task is left.
