@@ -206,9 +206,11 @@ impl Inbox {
     /// Takes the mail, if there is any. Posts are then silent until the loop calls [`Self::rest`].
     #[inline]
     pub(super) fn take(&self) -> Option<Mail> {
-        if !self.has_mail.load(Ordering::Relaxed) {
-            return None;
-        }
+        if self.has_mail.load(Ordering::Relaxed) { self.take_under_lock() } else { None }
+    }
+
+    #[inline(never)]
+    fn take_under_lock(&self) -> Option<Mail> {
         let mut owner = self.owner.lock();
         self.has_mail.store(false, Ordering::Relaxed);
         owner.as_mut().map(|owner| mem::take(&mut owner.mail))

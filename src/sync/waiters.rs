@@ -1,11 +1,9 @@
-//! The one waiter list: a doubly linked list inside a slab, so any waiter leaves in O(1).
+//! The one waiter list: a doubly linked list inside a `Vec`, so any waiter leaves in O(1).
 
 use std::cell::RefCell;
 use std::future::{Future, poll_fn};
 use std::mem;
 use std::task::{Context, Poll, Waker};
-
-use slab::Slab;
 
 use crate::scheduler::Wait;
 
@@ -35,7 +33,9 @@ impl Place {
 pub(crate) struct Waiters(RefCell<List>);
 
 struct List {
-    nodes: Slab<Node>,
+    nodes: Vec<Node>,
+    /// The first unused node. They are linked by `next`.
+    free: usize,
     first: usize,
     last: usize,
     len: usize,
@@ -55,21 +55,41 @@ enum State {
 
 impl Default for List {
     fn default() -> Self {
-        Self { nodes: Slab::new(), first: NOBODY, last: NOBODY, len: 0 }
+        Self { nodes: Vec::new(), free: NOBODY, first: NOBODY, last: NOBODY, len: 0 }
     }
 }
 
 impl List {
     #[inline(always)]
     fn push(&mut self, waker: Waker) -> usize {
-        let node = Node { state: State::Waiting(waker), previous: self.last, next: NOBODY };
-        let index = self.nodes.insert(node);
+        if self.free == NOBODY {
+            self.grow();
+        }
+        let (index, node) = (self.free, &mut self.nodes[self.free]);
+        self.free = mem::replace(&mut node.next, NOBODY);
+        (node.state, node.previous) = (State::Waiting(waker), self.last);
         match mem::replace(&mut self.last, index) {
             NOBODY => self.first = index,
             last => self.nodes[last].next = index,
         }
         self.len += 1;
         index
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.free = self.nodes.len();
+        self.nodes.push(Node {
+            state: State::Woken(Woken::WithAll),
+            previous: NOBODY,
+            next: NOBODY,
+        });
+    }
+
+    /// Frees a node that has been woken or unlinked, and holds no waker.
+    #[inline]
+    fn release(&mut self, index: usize) {
+        self.nodes[index].next = mem::replace(&mut self.free, index);
     }
 
     #[inline]
@@ -112,7 +132,7 @@ impl Waiters {
                 let mut list = self.0.borrow_mut();
                 match list.nodes[index].state {
                     State::Woken(how) => {
-                        list.nodes.remove(index);
+                        list.release(index);
                         place.0 = None;
                         return Poll::Ready(how);
                     }
@@ -146,12 +166,17 @@ impl Waiters {
         place.0.take().is_some_and(|index| self.remove(index))
     }
 
+    #[inline(never)]
     fn remove(&self, index: usize) -> bool {
-        let node = self.0.borrow_mut().nodes.remove(index);
-        if let State::Waiting(_) = node.state {
-            self.0.borrow_mut().unlink(node.previous, node.next);
+        let mut list = self.0.borrow_mut();
+        let Node { previous, next, .. } = list.nodes[index];
+        let state = mem::replace(&mut list.nodes[index].state, State::Woken(Woken::WithAll));
+        if let State::Waiting(_) = state {
+            list.unlink(previous, next);
         }
-        matches!(node.state, State::Woken(Woken::Chosen))
+        list.release(index);
+        drop(list);
+        matches!(state, State::Woken(Woken::Chosen))
     }
 
     /// Waits to be woken. If it is dropped after being chosen, it calls `pass_on`.
