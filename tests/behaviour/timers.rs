@@ -32,7 +32,6 @@ async fn no_sleep_ends_early() {
     futures::future::join_all(sleepers).await;
 }
 
-#[cfg(linux_fast)]
 #[apply(on_every_loop!)]
 async fn no_deadline_is_set_early() {
     for _ in 0..100_000 {
@@ -53,6 +52,7 @@ async fn far_and_near_deadlines_fire_in_any_order() {
     }
 }
 
+#[cfg(linux_fast)]
 #[apply(on_every_loop!)]
 async fn timers_are_finer_than_a_millisecond() {
     // One punctual sleep is proof, and a loop that rounds up never has one.
