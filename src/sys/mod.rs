@@ -4,6 +4,8 @@
 
 pub(crate) mod batch;
 pub(crate) mod buffer;
+#[cfg(all(linux_fast, not(uvio_loom)))]
+pub(crate) mod clock;
 #[cfg(unix)]
 pub(crate) mod credentials;
 #[cfg(unix)]

@@ -29,18 +29,14 @@ impl Tick {
     #[cfg(all(linux_fast, not(uvio_loom)))]
     #[inline]
     pub(super) fn real_now_or_just_after() -> Self {
-        use rustix::time::{ClockId, clock_gettime};
+        use crate::sys::clock::monotonic;
 
-        fn read() -> u64 {
-            let time = clock_gettime(ClockId::Monotonic);
-            time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-        }
         // Each try is too high by the time between its two readings.
         static OFFSET: LazyLock<u64> = LazyLock::new(|| {
             let offset = |before| Tick::real_now().0 - before;
-            (0..8).map(|_| offset(read())).fold(u64::MAX, u64::min)
+            (0..8).map(|_| offset(monotonic())).fold(u64::MAX, u64::min)
         });
-        Self(*OFFSET + read())
+        Self(*OFFSET + monotonic())
     }
 
     #[cfg(not(all(linux_fast, not(uvio_loom))))]
