@@ -1,7 +1,6 @@
 //! asyncio's `start_tls` for transports.
 
 use std::io;
-use std::task::Poll;
 
 use super::Transport;
 use crate::server::connection::ReadAhead;
@@ -56,7 +55,7 @@ impl Transport {
     /// The transport is closing, has had its [end](Self::write_eof) written, or is making a
     /// handshake already.
     pub fn start_tls_server(&self, acceptor: &TlsAcceptor, unread: &[u8]) -> io::Result<()> {
-        let (acceptor, ahead) = (acceptor.clone(), read_ahead(unread));
+        let (acceptor, ahead) = (acceptor.clone(), ReadAhead::from(unread));
         self.upgrade(|plain| Box::pin(async move { acceptor.handshake(plain, ahead).await }))
     }
 
@@ -74,16 +73,7 @@ impl Transport {
         unread: &[u8],
     ) -> io::Result<()> {
         let name = server_name(name).map_err(|error| self.fail(error))?;
-        let (connector, ahead) = (connector.clone(), read_ahead(unread));
+        let (connector, ahead) = (connector.clone(), ReadAhead::from(unread));
         self.upgrade(|plain| Box::pin(async move { connector.handshake(name, plain, ahead).await }))
     }
-}
-
-fn read_ahead(mut unread: &[u8]) -> ReadAhead {
-    let mut ahead = ReadAhead::default();
-    while !unread.is_empty() {
-        // Reading from a slice neither waits nor fails.
-        let _ = ahead.poll_fill(|buffer| Poll::Ready(io::Read::read(&mut unread, buffer)));
-    }
-    ahead
 }

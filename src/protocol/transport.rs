@@ -8,14 +8,14 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use socket2::Socket;
+use socket2::{SockAddr, SockRef, Socket};
 
 use super::successor::Successor;
 use super::upgrade::{Ending, Handshake, Upgrade};
 use super::{BaseTransport, Protocol};
 use crate::io::traits::ByteReader;
 use crate::server::Connection;
-use crate::server::connection::{Closing, WriteQueue};
+use crate::server::connection::{Closing, WriteQueue, no_ip_address};
 
 /// A [`Protocol`]'s handle to its connection. Flow control and closing are in
 /// [`BaseTransport`].
@@ -160,7 +160,7 @@ impl Transport {
     ///
     /// Those of [`Connection::local_addr`], or the transport has closed.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.address(Connection::local_addr, Socket::local_addr)
+        self.address(Socket::local_addr)
     }
 
     /// The remote address of a TCP connection.
@@ -169,17 +169,17 @@ impl Transport {
     ///
     /// Those of [`Connection::peer_addr`], or the transport has closed.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.address(Connection::peer_addr, Socket::peer_addr)
+        self.address(Socket::peer_addr)
     }
 
-    fn address(
-        &self,
-        of_connection: fn(&Connection) -> io::Result<SocketAddr>,
-        of_socket: fn(&Socket) -> io::Result<socket2::SockAddr>,
-    ) -> io::Result<SocketAddr> {
-        self.with_line(|line| match line {
-            Line::Ready(connection) => of_connection(connection),
-            Line::Upgrading(upgrade) => upgrade.address(of_socket),
+    /// Asks the socket, which is there even while a handshake has the connection.
+    fn address(&self, ask: fn(&Socket) -> io::Result<SockAddr>) -> io::Result<SocketAddr> {
+        self.with_line(|line| {
+            let socket = match line {
+                Line::Ready(connection) => connection.link().descriptor(),
+                Line::Upgrading(upgrade) => upgrade.socket(),
+            };
+            ask(&SockRef::from(socket))?.as_socket().ok_or_else(no_ip_address)
         })
     }
 

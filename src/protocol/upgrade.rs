@@ -2,17 +2,14 @@
 
 use std::future::pending;
 use std::io;
-use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use socket2::{SockAddr, SockRef, Socket};
-
 use crate::event_loop::Descriptor;
 use crate::server::Connection;
 use crate::server::connection::linger::{Farewell, Stall, has_loop, reset_at_close};
-use crate::server::connection::{Closing, Link, WriteQueue, no_ip_address};
+use crate::server::connection::{Closing, Link, WriteQueue};
 
 pub(super) type Handshake = Pin<Box<dyn Future<Output = io::Result<Connection>>>>;
 
@@ -46,11 +43,8 @@ impl Upgrade {
         self.before.as_ref().map_or(0, |before| before.queue.len())
     }
 
-    pub(super) fn address(
-        &self,
-        ask: impl FnOnce(&Socket) -> io::Result<SockAddr>,
-    ) -> io::Result<SocketAddr> {
-        ask(&SockRef::from(&self.socket))?.as_socket().ok_or_else(no_ip_address)
+    pub(super) fn socket(&self) -> &Descriptor {
+        &self.socket
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Connection>> {

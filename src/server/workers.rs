@@ -169,7 +169,7 @@ fn bind_beside(first: &TcpListener) -> io::Result<TcpListener> {
 
     let (address, first) = (first.local_addr()?, SockRef::from(first));
     first.set_reuse_port(true)?;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = TcpSocket::for_address(address)?;
     socket.set_reuseaddr(true)?;
     socket.set_reuseport(true)?;
     if address.is_ipv6() {

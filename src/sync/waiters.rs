@@ -33,6 +33,7 @@ impl Place {
 pub(crate) struct Waiters(RefCell<List>);
 
 struct List {
+    /// Not a `Slab`, whose insert copies a node and so stalls every wait.
     nodes: Vec<Node>,
     /// The first unused node. They are linked by `next`.
     free: usize,

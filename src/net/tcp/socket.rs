@@ -46,7 +46,7 @@ impl TcpSocket {
         Self::new(Domain::IPV6)
     }
 
-    pub(in crate::net) fn for_address(address: SocketAddr) -> io::Result<Self> {
+    pub(crate) fn for_address(address: SocketAddr) -> io::Result<Self> {
         Self::new(Domain::for_address(address))
     }
 

@@ -33,6 +33,12 @@ pub(crate) struct ReadAhead {
     consumed: usize,
 }
 
+impl From<&[u8]> for ReadAhead {
+    fn from(unread: &[u8]) -> Self {
+        Self { bytes: unread.to_vec(), consumed: 0 }
+    }
+}
+
 impl ReadAhead {
     #[inline]
     pub(crate) fn unread(&self) -> &[u8] {
