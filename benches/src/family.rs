@@ -23,7 +23,7 @@ pub enum Group {
     Scheduler,
     /// Echo servers, beside every peer, the limits and Python
     Tcp,
-    /// Everything else, beside tokio, small and large
+    /// Everything else, small and large, beside tokio and often other peers
     Features,
     /// From 1,000 to 1,000,000 tasks and timers
     Scaling,
@@ -125,6 +125,15 @@ pub enum Work {
     Served { servers: Vec<(Api, Server)>, load: fn(usize) -> Load, client: Client },
 }
 
+impl Work {
+    pub fn runs_on(&self, contender: Contender) -> bool {
+        match self {
+            Self::Alone { programs, .. } => written_for(programs, contender).is_some(),
+            Self::Served { servers, .. } => written_for(servers, contender).is_some(),
+        }
+    }
+}
+
 pub struct Family {
     pub name: &'static str,
     pub group: Group,
@@ -149,10 +158,7 @@ impl Row<'_> {
     }
 
     pub fn runs_on(self, contender: Contender) -> bool {
-        match &self.family.work {
-            Work::Alone { programs, .. } => written_for(programs, contender).is_some(),
-            Work::Served { servers, .. } => written_for(servers, contender).is_some(),
-        }
+        self.family.work.runs_on(contender)
     }
 }
 

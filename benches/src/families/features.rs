@@ -1,4 +1,5 @@
-//! Every other feature beside tokio, small and large, natively and through uvio-tokio.
+//! Every other feature, small and large, natively and through uvio-tokio. tokio is on every row,
+//! and the other peers on those that name them.
 //!
 //! Rows in round trips a second have a client in another process. In the rest, one loop does the
 //! work of both ends.
@@ -7,22 +8,23 @@ use uvio_compare::echo::{self, Message};
 use uvio_compare::system::Place;
 
 use super::{KIB, LEVEL_WITH_TOKIO, MIB};
-use crate::contender::Api;
+use crate::contender::{Api, Contender};
 use crate::family::Unit::{Bytes, Microseconds, Nanoseconds, PerSecond};
 use crate::family::{Family, Group, Load, Program, Server, Unit, Work};
 use crate::measure::{Client, clients, http};
+use crate::target::{Rival, Target};
 
-/// A workload of `workloads/portable`.
+/// A workload of `workloads/portable`, on uvio, uvio-tokio, tokio and any other peers listed.
 macro_rules! portable {
-    ($module:ident::$name:ident $(, $place:expr)?) => {
-        alone!([native, facade, tokio], rt => rt::portable::$module::$name $(, $place)?)
+    ($([$($peer:ident),*],)? $module:ident::$name:ident $(, $place:expr)?) => {
+        alone!([native, facade, tokio $($(, $peer)*)?], rt => rt::portable::$module::$name $(, $place)?)
     };
 }
 
 /// A server of `workloads/portable`.
 macro_rules! portable_server {
-    ($module:ident::$name:ident) => {
-        servers!([native, facade, tokio], rt => rt::portable::$module::$name)
+    ($([$($peer:ident),*],)? $module:ident::$name:ident) => {
+        servers!([native, facade, tokio $($(, $peer)*)?], rt => rt::portable::$module::$name)
     };
 }
 
@@ -32,7 +34,7 @@ macro_rules! new_loops {
         vec![$({
             use $crate::runtimes::$runtime as rt;
             let program: Program = |job| {
-                let one = async || rt::block_on(rt::portable::tasks::run_a_few(job.size));
+                let one = async || rt::block_on(rt::portable::sums::run_a_few(job.size));
                 futures::executor::block_on(job.repeat(one)).map(Into::into)
             };
             (rt::API, program)
@@ -51,7 +53,10 @@ fn family(
     unit: Unit,
     work: Work,
 ) -> Family {
-    Family { name, group: Group::Features, title, sizes, unit, targets: LEVEL_WITH_TOKIO, work }
+    let has_more_peers =
+        Contender::PEERS.into_iter().any(|peer| peer != Contender::Tokio && work.runs_on(peer));
+    let targets = if has_more_peers { &[Target(1.0, Rival::BestPeer)] } else { LEVEL_WITH_TOKIO };
+    Family { name, group: Group::Features, title, sizes, unit, targets, work }
 }
 
 fn servers() -> Vec<Family> {
@@ -61,7 +66,7 @@ fn servers() -> Vec<Family> {
     let beside_tokio = |ours| [ours, servers!([tokio], rt => rt::serve_echo)].concat();
     let tcp: fn(usize) -> Load = |bytes| Load::tcp(50, Message::whole(bytes));
     let idle = Work::Served {
-        servers: portable_server!(streams::serve_bytes),
+        servers: portable_server!([smol, compio, monoio], sockets::serve_bytes),
         load: |connections| Load::tcp(connections, Message::whole(1)),
         client: clients::idle,
     };
@@ -69,7 +74,7 @@ fn servers() -> Vec<Family> {
         served(
             "streams",
             "TCP echo, {bytes}",
-            servers!([native, facade, tokio], rt => rt::serve_echo),
+            servers!([native, facade, tokio, smol, compio, monoio], rt => rt::serve_echo),
             tcp,
             clients::echo,
         ),
@@ -97,7 +102,7 @@ fn servers() -> Vec<Family> {
         served(
             "unix",
             "Unix stream echo, {bytes}",
-            portable_server!(streams::serve_unix),
+            portable_server!([smol, compio, monoio], sockets::serve_unix),
             |bytes| Load { over_unix_socket: true, ..Load::tcp(50, Message::whole(bytes)) },
             clients::echo,
         ),
@@ -126,28 +131,28 @@ fn both_ends() -> Vec<Family> {
             "Connect and accept, {n} at once",
             &[1, 100],
             Microseconds,
-            portable!(streams::connect),
+            portable!([smol, compio, monoio], sockets::connect),
         ),
         family(
             "udp",
             "UDP round trip, {bytes}",
             &[64, 32 * KIB],
             Microseconds,
-            portable!(datagrams::single),
+            portable!([smol, compio, monoio], datagrams::single),
         ),
         family(
             "udp-batch",
             "UDP datagram in a batch, {bytes}",
             &[64, 1400],
             Microseconds,
-            portable!(datagrams::batched),
+            portable!(batches::batched),
         ),
         family(
             "pipe",
             "Pipe write and read, {bytes}",
             &[64, 256 * KIB],
             Microseconds,
-            portable!(streams::pipes),
+            portable!([smol, compio], pipes::pipes),
         ),
         family(
             "tls",
@@ -174,56 +179,57 @@ fn threads_and_files() -> Vec<Family> {
             "Wake from another thread, {n} task{s}",
             &[1, 100],
             Nanoseconds,
-            portable!(threads::wake_from_thread, any_core),
+            portable!([smol, compio], threads::wake_from_thread, any_core),
         ),
         family(
             "to-thread",
             "Blocking call, {n} at once",
             &[1, 100],
             Microseconds,
-            portable!(threads::to_thread, any_core),
+            portable!([smol, compio], threads::to_thread, any_core),
         ),
         family(
             "process",
             "Child process, {n} at once",
             &[1, 20],
             Microseconds,
-            portable!(threads::child_processes, any_core),
+            portable!([smol, compio], threads::child_processes, any_core),
         ),
         family(
             "file-read",
             "Read a whole file, {bytes}",
             file_sizes,
             Microseconds,
-            portable!(files::read, any_core),
+            portable!([smol, compio, monoio], files::read, any_core),
         ),
         family(
             "file-pieces",
             "Read a file in pieces, {bytes}",
             file_sizes,
             Microseconds,
-            portable!(files::read_in_pieces, any_core),
+            portable!([smol, compio, monoio], files::read_in_pieces, any_core),
         ),
         family(
             "file-write",
             "Write a file in pieces, {bytes}",
             file_sizes,
             Microseconds,
-            portable!(files::write_in_pieces, any_core),
+            portable!([smol, compio, monoio], files::write_in_pieces, any_core),
         ),
         family(
             "sendfile",
             "Send a file over TCP, {bytes}",
             file_sizes,
             Microseconds,
-            portable!(files::send, any_core),
+            portable!(streams::send_file, any_core),
         ),
     ]
 }
 
 fn tasks() -> Vec<Family> {
-    let new_loops =
-        Work::Alone { programs: new_loops!(native, facade, tokio), place: Place::Server };
+    // Not smol, whose reactor is global: it is never made or closed.
+    let programs = new_loops!(native, facade, tokio, compio, monoio);
+    let new_loops = Work::Alone { programs, place: Place::Server };
     vec![
         family(
             "tokio-spawn",
@@ -247,13 +253,19 @@ fn tasks() -> Vec<Family> {
             Nanoseconds,
             portable!(tasks::as_completed),
         ),
-        family("lock", "Lock, {n} task{s}", &[1, 100], Nanoseconds, portable!(tasks::lock)),
+        family(
+            "lock",
+            "Lock, {n} task{s}",
+            &[1, 100],
+            Nanoseconds,
+            portable!([smol, compio], lock::lock),
+        ),
         family(
             "queue",
             "Queue with room for {n}",
             &[1, 1000],
             Nanoseconds,
-            portable!(tasks::queue),
+            portable!([smol, monoio], queue::queue),
         ),
         family(
             "new-loop",

@@ -1,18 +1,31 @@
 //! compio, on io_uring where the kernel allows it. It has no channel of its own.
+#![expect(clippy::duplicate_mod, reason = "one source is compiled for each runtime")]
 
-use std::ops::Range;
+use std::io;
 use std::time::Duration;
-use std::{io, mem};
 
-use compio::BufResult;
-use compio::buf::{IntoInner, IoBuf};
-use compio::io::{AsyncRead, AsyncWriteExt};
-use compio::net::{TcpListener, TcpStream};
 use compio::runtime::{JoinHandle, spawn};
-use uvio_compare::echo::{Connection, Message, echo};
 use uvio_compare::runtime::Runtime;
 
 use crate::contender::{Api, Contender};
+
+#[path = "compio_api.rs"]
+pub mod api;
+
+#[path = "../workloads/portable"]
+pub mod portable {
+    pub mod datagrams;
+    pub mod files;
+    pub mod lock;
+    pub mod pipes;
+    pub mod sockets;
+    pub mod sums;
+    pub mod threads;
+
+    use super::api;
+}
+
+pub use portable::sockets::serve_echo;
 
 pub const API: Api = Api::Other(Contender::Compio);
 
@@ -40,37 +53,5 @@ impl Runtime for Tasks {
 
     fn sleep(duration: Duration) -> impl Future + 'static {
         compio::time::sleep(duration)
-    }
-}
-
-struct Stream(TcpStream, Vec<u8>);
-
-impl Connection for Stream {
-    async fn receive(&mut self) -> io::Result<usize> {
-        let BufResult(read, buffer) = self.0.read(mem::take(&mut self.1)).await;
-        self.1 = buffer;
-        read
-    }
-
-    async fn send(&mut self, part: Range<usize>) -> io::Result<()> {
-        let BufResult(written, part) = self.0.write_all(mem::take(&mut self.1).slice(part)).await;
-        self.1 = part.into_inner();
-        written
-    }
-
-    fn buffer(&self) -> &[u8] {
-        &self.1
-    }
-}
-
-pub async fn serve_echo(listener: std::net::TcpListener, message: Message) -> io::Result<()> {
-    // io_uring waits for a blocking socket itself, and compio's own listeners are such.
-    let is_io_uring = compio::runtime::Runtime::with_current(|it| it.driver_type().is_iouring());
-    listener.set_nonblocking(!is_io_uring)?;
-    let listener = TcpListener::from_std(listener)?;
-    loop {
-        let (stream, _) = listener.accept().await?;
-        stream.set_nodelay(true)?;
-        spawn(echo(Stream(stream, vec![0; message.buffer_size()]), message)).detach();
     }
 }

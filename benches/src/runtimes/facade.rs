@@ -10,6 +10,7 @@ pub mod api;
 #[path = "../workloads/portable/mod.rs"]
 pub mod portable;
 
-pub use api::{block_on, serve_echo};
+pub use api::block_on;
+pub use portable::sockets::serve_echo;
 
 pub const API: Api = Api::Facade;

@@ -5,6 +5,7 @@
 //! - `block_on`: makes the runtime and runs a future on it, as an ordinary task.
 //! - `Tasks` and `OwnChannel`: for the scheduler's workloads.
 //! - `serve_echo`: the echo server.
+//! - `portable`: the workloads of the features group, compiled against the runtime's `api`.
 //!
 //! Every server sets `TCP_NODELAY` and reads into a buffer of the same size.
 

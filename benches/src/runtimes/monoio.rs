@@ -1,19 +1,31 @@
 //! monoio, on io_uring where the kernel allows it, with the channels of `local-sync`.
+#![expect(clippy::duplicate_mod, reason = "one source is compiled for each runtime")]
 
-use std::ops::Range;
+use std::io;
 use std::time::Duration;
-use std::{io, mem};
 
-use local_sync::mpsc::bounded;
-use monoio::buf::IoBuf;
-use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
-use monoio::net::{TcpListener, TcpStream};
 use monoio::task::JoinHandle;
 use monoio::{FusionDriver, RuntimeBuilder, spawn};
-use uvio_compare::echo::{Connection, Message, echo};
 use uvio_compare::runtime::Runtime;
 
 use crate::contender::{Api, Contender};
+
+#[path = "monoio_api.rs"]
+pub mod api;
+
+/// Not `threads`: it needs the `sync` feature, which would slow every waker on the other rows.
+#[path = "../workloads/portable"]
+pub mod portable {
+    pub mod datagrams;
+    pub mod files;
+    pub mod queue;
+    pub mod sockets;
+    pub mod sums;
+
+    use super::api;
+}
+
+pub use portable::sockets::serve_echo;
 
 pub const API: Api = Api::Other(Contender::Monoio);
 
@@ -40,35 +52,4 @@ impl Runtime for Tasks {
     }
 }
 
-super::own_channel!(bounded::Tx<usize>, bounded::Rx<usize>, bounded::channel(1));
-
-struct Stream(TcpStream, Vec<u8>);
-
-impl Connection for Stream {
-    async fn receive(&mut self) -> io::Result<usize> {
-        let (read, buffer) = self.0.read(mem::take(&mut self.1)).await;
-        self.1 = buffer;
-        read
-    }
-
-    async fn send(&mut self, part: Range<usize>) -> io::Result<()> {
-        let (written, part) = self.0.write_all(mem::take(&mut self.1).slice(part)).await;
-        self.1 = part.into_inner();
-        written.map(drop)
-    }
-
-    fn buffer(&self) -> &[u8] {
-        &self.1
-    }
-}
-
-pub async fn serve_echo(listener: std::net::TcpListener, message: Message) -> io::Result<()> {
-    // io_uring waits for a blocking socket itself, and monoio's own listeners are such.
-    listener.set_nonblocking(monoio::utils::is_legacy())?;
-    let listener = TcpListener::from_std(listener)?;
-    loop {
-        let (stream, _) = listener.accept().await?;
-        stream.set_nodelay(true)?;
-        spawn(echo(Stream(stream, vec![0; message.buffer_size()]), message));
-    }
-}
+super::own_channel!(api::Sender, api::Receiver, api::queue(1));

@@ -9,10 +9,22 @@ use uvio::tls::{TlsAcceptor, TlsConnector, TlsStream};
 
 use crate::workloads::certificate::{self, Configs};
 
+#[path = "borrowed.rs"]
+mod borrowed;
+
 pub use std::convert::identity as hyper_io;
+pub use std::marker::Send as Spawnable;
+
+pub use borrowed::*;
 pub use uvio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy};
-pub use uvio::{create_task as spawn, fs, net, process, to_thread as spawn_blocking};
+pub use uvio::{
+    create_task as spawn, create_task as detach, fs, net, process, to_thread as spawn_blocking,
+};
 pub use uvio_compare::echo::FuturesIo as Buffered;
+
+pub async fn pipe() -> io::Result<(net::unix::pipe::Sender, net::unix::pipe::Receiver)> {
+    net::unix::pipe::pipe()
+}
 
 pub async fn close(stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
     stream.close().await

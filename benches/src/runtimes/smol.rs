@@ -1,14 +1,31 @@
 //! smol: one `LocalExecutor` under `block_on`, with `Async` sockets.
+#![expect(clippy::duplicate_mod, reason = "one source is compiled for each runtime")]
 
 use std::io;
-use std::net::TcpListener;
 use std::time::Duration;
 
-use smol::{Async, LocalExecutor, Task, Timer, channel};
-use uvio_compare::echo::{FuturesIo, Message, echo};
+use smol::{LocalExecutor, Task, Timer};
 use uvio_compare::runtime::Runtime;
 
 use crate::contender::{Api, Contender};
+
+#[path = "smol_api.rs"]
+pub mod api;
+
+#[path = "../workloads/portable"]
+pub mod portable {
+    pub mod datagrams;
+    pub mod files;
+    pub mod lock;
+    pub mod pipes;
+    pub mod queue;
+    pub mod sockets;
+    pub mod threads;
+
+    use super::api;
+}
+
+pub use portable::sockets::serve_echo;
 
 pub const API: Api = Api::Other(Contender::Smol);
 
@@ -43,13 +60,4 @@ impl Runtime for Tasks {
     }
 }
 
-super::own_channel!(channel::Sender<usize>, channel::Receiver<usize>, channel::bounded(1));
-
-pub async fn serve_echo(listener: TcpListener, message: Message) -> io::Result<()> {
-    let listener = Async::new(listener)?;
-    loop {
-        let (stream, _) = listener.accept().await?;
-        stream.get_ref().set_nodelay(true)?;
-        Tasks::spawn(echo(FuturesIo::new(stream, message), message)).detach();
-    }
-}
+super::own_channel!(api::Sender, api::Receiver, api::queue(1));

@@ -12,13 +12,24 @@ use uvio_compare::echo::{self, Message};
 use super::tokio;
 use crate::workloads::certificate::{self, Configs};
 
+#[path = "borrowed.rs"]
+mod borrowed;
+
+pub use std::marker::Send as Spawnable;
+
+pub use super::portable::sums::join_in_order as gather;
+pub use borrowed::*;
 pub use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy};
 pub use tokio::sync::mpsc::channel as queue;
-pub use tokio::task::{JoinSet, spawn, spawn_blocking};
+pub use tokio::task::{JoinSet, spawn, spawn as detach, spawn_blocking};
 pub use tokio::{fs, net, process};
 
 pub type Sender = tokio::sync::mpsc::Sender<usize>;
 pub type Receiver = tokio::sync::mpsc::Receiver<usize>;
+
+pub async fn pipe() -> io::Result<(net::unix::pipe::Sender, net::unix::pipe::Receiver)> {
+    net::unix::pipe::pipe()
+}
 
 pub async fn close(stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
     stream.shutdown().await
@@ -54,13 +65,6 @@ impl<S: AsyncRead + AsyncWrite + Unpin> echo::Connection for Buffered<S> {
     fn buffer(&self) -> &[u8] {
         &self.1
     }
-}
-
-pub async fn serve_echo(listener: std::net::TcpListener, message: Message) -> io::Result<()> {
-    super::portable::streams::serve(listener, |stream| {
-        echo::echo(Buffered::new(stream, message), message)
-    })
-    .await
 }
 
 pub fn hyper_io(stream: net::TcpStream) -> hyper_util::rt::TokioIo<net::TcpStream> {
@@ -107,16 +111,6 @@ pub async fn receive_datagrams(
 }
 
 // Each of these runs the futures as tasks, and adds up their results.
-
-pub async fn gather(
-    futures: impl Iterator<Item: Future<Output = usize> + Send + 'static>,
-) -> io::Result<usize> {
-    let mut sum = 0;
-    for task in Vec::from_iter(futures.map(spawn)) {
-        sum += task.await?;
-    }
-    Ok(sum)
-}
 
 pub async fn wait(
     futures: impl Iterator<Item: Future<Output = usize> + Send + 'static>,

@@ -2,15 +2,13 @@
 
 use std::io;
 
-use futures::future::try_join;
 use tempfile::NamedTempFile;
 use uvio_compare::client::Script;
-use uvio_compare::echo::{self, Message};
+use uvio_compare::echo::Message;
 use uvio_compare::job::{Job, Tally, check};
 
-use super::api::net::TcpListener;
-use super::api::{self, AsyncReadExt, AsyncWriteExt, fs};
-use super::streams::tcp_pair;
+use super::api::{self, fs};
+use crate::workloads::script;
 
 /// As much as `BufReader` and `BufWriter` move at once.
 const PIECE: usize = 8 * 1024;
@@ -26,8 +24,8 @@ pub async fn read_in_pieces(job: Job) -> io::Result<Tally> {
     job.repeat(async || {
         let mut opened = fs::File::open(file.path()).await?;
         copy.fill(0);
-        for piece in copy.chunks_mut(PIECE) {
-            opened.read_exact(piece).await?;
+        for start in (0..job.size).step_by(PIECE) {
+            api::read_piece(&mut opened, &mut copy, start..job.size.min(start + PIECE)).await?;
         }
         check_once(&copy, &content)
     })
@@ -36,39 +34,27 @@ pub async fn read_in_pieces(job: Job) -> io::Result<Tally> {
 
 /// Writes in pieces and in place, because truncating a file makes some file systems go to the disk.
 pub async fn write_in_pieces(job: Job) -> io::Result<Tally> {
-    let ((file, _), script) = (sample(job)?, Script::new(Message::whole(job.size)));
+    let ((file, _), script) = (sample(job)?, script(job.size));
     let mut turn = 0;
     let write = async || {
         turn += 1;
         let mut opened = fs::OpenOptions::new().write(true).open(file.path()).await?;
-        for piece in script.message(turn).chunks(PIECE) {
-            opened.write_all(piece).await?;
+        for (index, piece) in script.message(turn).chunks(PIECE).enumerate() {
+            api::write_piece(&mut opened, piece, index * PIECE).await?;
         }
-        opened.flush().await.map(|()| 1)
+        api::flush_file(&mut opened).await.map(|()| 1)
     };
     let tally = job.repeat(write).await?;
     check_once(&std::fs::read(file.path())?, script.message(turn)).map(|_| tally)
 }
 
-/// Sends the file down a connection, whose other end checks it.
-pub async fn send(job: Job) -> io::Result<Tally> {
-    let (file, content) = sample(job)?;
-    let (mut client, mut server) = tcp_pair(&TcpListener::from_std(echo::listen()?)?).await?;
-    let mut copy = vec![0; job.size];
-    job.repeat(async || {
-        try_join(api::send_file(&mut server, file.path()), client.read_exact(&mut copy)).await?;
-        check_once(&copy, &content)
-    })
-    .await
-}
-
-fn sample(job: Job) -> io::Result<(NamedTempFile, Vec<u8>)> {
+pub(super) fn sample(job: Job) -> io::Result<(NamedTempFile, Vec<u8>)> {
     let (file, content) =
         (NamedTempFile::new()?, Script::new(Message::whole(job.size)).message(0).to_vec());
     std::fs::write(file.path(), &content)?;
     Ok((file, content))
 }
 
-fn check_once(found: &[u8], expected: &[u8]) -> io::Result<usize> {
+pub(super) fn check_once(found: &[u8], expected: &[u8]) -> io::Result<usize> {
     check(found == expected, "the file's bytes are wrong").map(|()| 1)
 }

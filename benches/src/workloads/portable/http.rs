@@ -13,7 +13,7 @@ use hyper::{Request, Response};
 use uvio_compare::echo::Message;
 
 use super::api::{hyper_io, spawn};
-use super::streams::serve;
+use super::sockets::serve;
 use crate::measure::http::body;
 
 pub async fn serve_http1(listener: TcpListener, message: Message) -> io::Result<()> {

@@ -7,7 +7,7 @@ use futures::channel::oneshot;
 use uvio_compare::job::{Job, Tally, check};
 
 use super::api::process::Command;
-use super::api::{spawn, spawn_blocking};
+use super::api::{self, spawn, spawn_blocking};
 
 /// Each task asks a thread for a number, and sleeps until the thread wakes it.
 pub async fn wake_from_thread(job: Job) -> io::Result<Tally> {
@@ -50,7 +50,7 @@ pub async fn to_thread(job: Job) -> io::Result<Tally> {
 /// Runs `echo`, and reads what it prints.
 pub async fn child_processes(job: Job) -> io::Result<Tally> {
     let run = async |number: usize| {
-        let output = Command::new("/bin/echo").arg(number.to_string()).output().await?;
+        let output = api::output(Command::new("/bin/echo").arg(number.to_string())).await?;
         let is_right = output.status.success() && output.stdout == format!("{number}\n").as_bytes();
         check(is_right, "a child printed the wrong text")
     };
