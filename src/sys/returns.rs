@@ -1,6 +1,6 @@
 //! Keeps the returns that follow a system call from slowing down the next one.
 //!
-//! On AMD's Zen processors, Linux's "Safe RET" mitigation leaves the return predictor full of kernel
+//! On AMD's Zen 1 to 4, Linux's "Safe RET" mitigation leaves the return predictor full of kernel
 //! addresses. Once a return in the program has drawn one, the next system call is slower: a small
 //! `send` takes half as long again. So [`pad`] lays addresses of our own on top. The returns are
 //! mispredicted either way, and the kernel's protection is not touched.
@@ -22,12 +22,17 @@ pub(crate) fn detect() {
 #[cfg(all(linux_fast, target_arch = "x86_64"))]
 mod safe_ret {
     use std::arch::asm;
+    use std::arch::x86_64::__cpuid;
     use std::fs;
     use std::sync::Once;
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     /// As many returns as lead from a system call back to the scheduler, in most programs.
     const DEPTH: usize = 20;
+
+    /// A virtual machine may have the mitigation on these and later processors too, where padding
+    /// only costs.
+    const ZEN_5: u32 = 0x1a;
 
     static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 
@@ -36,8 +41,13 @@ mod safe_ret {
         ONCE.call_once(|| {
             let status = "/sys/devices/system/cpu/vulnerabilities/spec_rstack_overflow";
             let is_in_use = fs::read_to_string(status).is_ok_and(|text| text.contains("Safe RET"));
-            IS_IN_USE.store(is_in_use, Relaxed);
+            IS_IN_USE.store(is_in_use && family(__cpuid(1).eax) < ZEN_5, Relaxed);
         });
+    }
+
+    /// The base family of a processor's signature, plus the extended one.
+    fn family(signature: u32) -> u32 {
+        (signature >> 8 & 0xf) + (signature >> 20 & 0xff)
     }
 
     #[inline(always)]
@@ -69,6 +79,11 @@ mod safe_ret {
                 options(nomem),
             );
         }
+    }
+
+    #[test]
+    fn zen_4_and_zen_5_are_told_apart() {
+        assert_eq!([0x00a1_0f11, 0x00b0_0f21].map(family), [0x19, ZEN_5]);
     }
 
     /// Runs on every machine, whether or not it would pad.
