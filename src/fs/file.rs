@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::SystemTime;
 
-use super::cached::CachedReads;
+use super::cached::{self, CachedReads};
 use super::file_io::poll_give_back;
 use super::{FileTimes, OpenOptions, unblock};
 use crate::io::threaded::{DEFAULT_LIMIT, Queue, ReadAhead, WriteBehind};
@@ -131,7 +131,10 @@ impl File {
     ///
     /// Those of [`fs::File::metadata`].
     pub async fn metadata(&self) -> io::Result<Metadata> {
-        self.after_writes(fs::File::metadata).await
+        match cached::file_metadata(&self.std).await {
+            Some(metadata) => Ok(metadata),
+            None => self.after_writes(fs::File::metadata).await,
+        }
     }
 
     /// Another handle to the same open file. The two share one position.

@@ -3,10 +3,11 @@
 use std::fs;
 use std::io::{self, ErrorKind, IoSlice, Seek, SeekFrom};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use super::File;
-use crate::io::threaded::ReadAhead;
+use super::{File, cached};
+use crate::io::threaded::{Destination, ReadAhead};
 use crate::io::traits::{ByteReader, ByteWriter, Unfilled, impl_read, impl_write};
 use crate::scheduler::budget;
 
@@ -61,6 +62,12 @@ impl ByteReader for File {
         ready!(self.writes.poll_idle(cx));
         let Self { std, reads, cached, limit, .. } = self;
         reads.poll_read(cx, buf, *limit, |buf| cached.read(std, buf, *limit), || std.clone())
+    }
+}
+
+impl Destination for Arc<fs::File> {
+    fn ignores_bounds(&self) -> bool {
+        cached::is_plain_file(self)
     }
 }
 

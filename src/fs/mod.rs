@@ -1,7 +1,7 @@
 //! Files and directories, with tokio's names, which are mostly those of [`std::fs`].
 //!
-//! The system cannot say when a disk is ready, so the work is done on other threads. Cancelling an
-//! operation that has started does not undo it.
+//! The system cannot say when a disk is ready, so the work is done on other threads, but for what
+//! Linux can answer from memory. Cancelling an operation that has started does not undo it.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use super::{File, unblock};
+use super::{File, cached, unblock};
 
 /// How to open a file. At first every option is off.
 ///
@@ -21,13 +21,18 @@ use super::{File, unblock};
 /// # std::io::Result::Ok(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct OpenOptions(fs::OpenOptions);
+pub struct OpenOptions {
+    std: fs::OpenOptions,
+    /// Whether opening is known to do no more than give access, which needs no disk.
+    is_plain: bool,
+}
 
 macro_rules! setters {
-    ($($(#[$attribute:meta])* fn $name:ident($value:ident: $type:ty);)*) => {$(
+    ($($(#[$attribute:meta])* fn $name:ident($value:ident: $type:ty) $(, plain if $is_plain:expr)?;)*) => {$(
         $(#[$attribute])*
         pub fn $name(&mut self, $value: $type) -> &mut Self {
-            self.0.$name($value);
+            self.std.$name($value);
+            $(self.is_plain &= $is_plain;)?
             self
         }
     )*};
@@ -36,7 +41,7 @@ macro_rules! setters {
 impl OpenOptions {
     /// Options that are all off.
     pub fn new() -> Self {
-        Self(fs::OpenOptions::new())
+        Self { std: fs::OpenOptions::new(), is_plain: true }
     }
 
     setters! {
@@ -47,17 +52,17 @@ impl OpenOptions {
         /// Allows writing, and puts every write at the end.
         fn append(append: bool);
         /// Empties a file that exists.
-        fn truncate(truncate: bool);
+        fn truncate(truncate: bool), plain if !truncate;
         /// Creates a file that is missing.
-        fn create(create: bool);
+        fn create(create: bool), plain if !create;
         /// Creates the file, and fails if anything is at its path.
-        fn create_new(create_new: bool);
+        fn create_new(create_new: bool), plain if !create_new;
         /// The permission bits of a new file, before the umask. The default is `0o666`.
         #[cfg(unix)]
         fn mode(mode: u32);
         /// More flags for `open`.
         #[cfg(unix)]
-        fn custom_flags(flags: i32);
+        fn custom_flags(flags: i32), plain if flags == 0;
         /// More flags for `CreateFile`.
         #[cfg(windows)]
         fn custom_flags(flags: u32);
@@ -81,7 +86,12 @@ impl OpenOptions {
     ///
     /// Those of [`fs::OpenOptions::open`].
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let (options, path) = (self.0.clone(), path.as_ref().to_owned());
+        let (options, path) = (self.std.clone(), path.as_ref().to_owned());
+        if self.is_plain
+            && let Some(file) = cached::open(&path, &options).await
+        {
+            return Ok(File::from_std(file));
+        }
         unblock(move || options.open(path)).await.map(File::from_std)
     }
 }
@@ -93,8 +103,8 @@ impl Default for OpenOptions {
 }
 
 impl From<fs::OpenOptions> for OpenOptions {
-    fn from(options: fs::OpenOptions) -> Self {
-        Self(options)
+    fn from(std: fs::OpenOptions) -> Self {
+        Self { std, is_plain: false }
     }
 }
 

@@ -1,14 +1,18 @@
-//! Operations on a path, each one job on another thread.
+//! Operations on a path, each one job on another thread unless the answer is cached.
 
 use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::unblock;
+use super::{cached, unblock};
 
-/// Defines the async form of a function of std whose arguments are all paths.
+/// Defines the async form of a function of std whose arguments are all paths. `$cached` is tried
+/// first.
 macro_rules! on_paths {
-    ($($(#[$attribute:meta])* fn $name:ident($($path:ident),+) -> $output:ty = $std:path;)*) => {$(
+    ($(
+        $(#[$attribute:meta])*
+        fn $name:ident($($path:ident),+) -> $output:ty = $std:path $(, unless $cached:expr)?;
+    )*) => {$(
         $(#[$attribute])*
         ///
         /// # Errors
@@ -16,6 +20,9 @@ macro_rules! on_paths {
         #[doc = concat!("Those of [`", stringify!($std), "`].")]
         pub async fn $name($($path: impl AsRef<Path>),+) -> io::Result<$output> {
             $(let $path = $path.as_ref().to_owned();)+
+            $(if let Some(output) = $cached.await {
+                return Ok(output);
+            })?
             unblock(move || $std($($path),+)).await
         }
     )*};
@@ -33,13 +40,13 @@ on_paths! {
     /// Gives the file `original` a second name.
     fn hard_link(original, link) -> () = fs::hard_link;
     /// Describes what `path` leads to, following symbolic links.
-    fn metadata(path) -> Metadata = fs::metadata;
+    fn metadata(path) -> Metadata = fs::metadata, unless cached::metadata(&path);
     /// Reads a whole file.
-    fn read(path) -> Vec<u8> = fs::read;
+    fn read(path) -> Vec<u8> = fs::read, unless cached::read(&path);
     /// Where a symbolic link points.
     fn read_link(path) -> PathBuf = fs::read_link;
     /// Reads a whole file as UTF-8.
-    fn read_to_string(path) -> String = fs::read_to_string;
+    fn read_to_string(path) -> String = fs::read_to_string, unless cached_text(&path);
     /// Removes an empty directory.
     fn remove_dir(path) -> () = fs::remove_dir;
     /// Removes a directory and all that is in it, without following symbolic links.
@@ -61,6 +68,10 @@ on_paths! {
     fn symlink_metadata(path) -> Metadata = fs::symlink_metadata;
     /// Whether `path` leads to anything. Not being allowed to look is an error.
     fn try_exists(path) -> bool = fs::exists;
+}
+
+async fn cached_text(path: &Path) -> Option<String> {
+    String::from_utf8(cached::read(path).await?).ok()
 }
 
 /// Changes the permissions of what `path` leads to.

@@ -8,7 +8,7 @@ use std::io::{self, IoSlice, Read, Write};
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
-use super::threaded::{DEFAULT_LIMIT, Queue, ReadAhead, WriteBehind};
+use super::threaded::{DEFAULT_LIMIT, Destination, Queue, ReadAhead, WriteBehind};
 use super::traits::{ByteReader, ByteWriter, Unfilled, impl_handle, impl_read, impl_write};
 
 /// A handle to standard input.
@@ -156,6 +156,8 @@ impl<S: Stream + Read> Read for Patient<S> {
         self.retry(false, |stream| stream.read(buf))
     }
 }
+
+impl<S: Stream + Write + Send + 'static> Destination for Patient<S> {}
 
 impl<S: Stream + Write> Write for Patient<S> {
     /// Goes round std's buffer, which would keep the bytes of a failed write and try them again at

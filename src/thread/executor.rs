@@ -130,7 +130,7 @@ impl Loop {
         task
     }
 
-    /// Has [`to_thread`], and so file operations but for reads and writes, use `executor` on this loop.
+    /// Has [`to_thread`], and so [most file operations](crate::fs), use `executor` on this loop.
     pub fn set_default_executor(&self, executor: impl Executor + 'static) {
         self.0.jobs.executor.replace(Some(Rc::new(move |job| executor.execute(job))));
     }

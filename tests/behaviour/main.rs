@@ -6,6 +6,8 @@ extern crate macro_rules_attribute;
 #[macro_use]
 mod support;
 
+#[cfg(target_os = "linux")]
+mod cached_files;
 mod conformance;
 mod cross_thread;
 mod debugging;

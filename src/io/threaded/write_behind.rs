@@ -5,18 +5,25 @@
 //! delivered, which is what makes the end of `run` wait for them.
 
 use std::future::poll_fn;
-use std::io::{self, IoSlice, Write};
+use std::io::{self, IoSlice};
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, ready};
 
+use super::batch::{Batch, Destination};
 use super::seat::{Room, Seat};
 use crate::Exception;
 use crate::lock::Mutex;
 use crate::scheduler::{LoopId, Scheduler, budget, with_current};
 
-/// Bounds the queue's memory when the writes are tiny.
-const WRITES_PER_BATCH: usize = 4096;
+/// How many of the process's queues are not idle. Each changes it under its own lock.
+static BUSY_QUEUES: AtomicUsize = AtomicUsize::new(0);
+
+#[cfg(linux_fast)]
+pub(crate) fn has_queued_writes() -> bool {
+    BUSY_QUEUES.load(Ordering::Acquire) > 0
+}
 
 /// The state that all handles to one destination share.
 pub(crate) struct Queue<W>(Arc<Mutex<Room<State<W>>>>);
@@ -46,14 +53,6 @@ struct State<W> {
     loops: Vec<(LoopId, u64)>,
 }
 
-/// Writes keep their bounds, which mean something to devices and to files such as those of `/sys`.
-struct Batch<W> {
-    bytes: Vec<u8>,
-    lengths: Vec<usize>,
-    /// Held only while there is something to write, so that an idle file has one owner.
-    destination: Option<W>,
-}
-
 impl<W> Queue<W> {
     pub(crate) fn new(name: &'static str) -> Self {
         let (waiting, spare) = Default::default();
@@ -75,7 +74,7 @@ impl<W> Queue<W> {
     }
 }
 
-impl<W: Write + Send + 'static> WriteBehind<W> {
+impl<W: Destination> WriteBehind<W> {
     /// Queues up to `limit` bytes, once there is room. An earlier write's error comes out instead.
     pub(crate) fn poll_write(
         &mut self,
@@ -100,6 +99,9 @@ impl<W: Write + Send + 'static> WriteBehind<W> {
         }
         state.waiting.push(parts, length, destination);
         let was_idle = state.is_idle();
+        if was_idle {
+            BUSY_QUEUES.fetch_add(1, Ordering::Relaxed);
+        }
         state.accepted += 1;
         with_current(|current| {
             let newcomer = current.filter(|current| state.note_write_on(current.id()));
@@ -159,7 +161,7 @@ impl<W> Drop for WriteBehind<W> {
 }
 
 /// The thread's job. It ends when the queue is empty.
-fn deliver<W: Write>(room: &Mutex<Room<State<W>>>) {
+fn deliver<W: Destination>(room: &Mutex<Room<State<W>>>) {
     let mut batch = mem::take(&mut room.lock().spare);
     let mut has_progressed = false;
     loop {
@@ -184,6 +186,7 @@ fn deliver<W: Write>(room: &Mutex<Room<State<W>>>) {
             (state.settled, state.error) = (state.accepted, Some(error));
         }
         if state.is_idle() {
+            BUSY_QUEUES.fetch_sub(1, Ordering::Release);
             state.spare = batch;
             let unheard = if state.is_empty() { state.take_exception() } else { None };
             Room::announce(state);
@@ -212,41 +215,5 @@ impl<W> State<W> {
     fn take_exception(&mut self) -> Option<Exception> {
         let error = self.error.take()?;
         Some(Exception::new(format!("bytes written to {} were lost", self.name)).with_error(error))
-    }
-}
-
-impl<W: Write> Batch<W> {
-    fn has_room(&self, length: usize, limit: usize) -> bool {
-        self.bytes.len() <= limit - length && self.lengths.len() < WRITES_PER_BATCH
-    }
-
-    fn push(&mut self, parts: &[IoSlice<'_>], length: usize, destination: impl FnOnce() -> W) {
-        let end = self.bytes.len() + length;
-        self.bytes.reserve(length);
-        for part in parts {
-            self.bytes.extend_from_slice(&part[..part.len().min(end - self.bytes.len())]);
-        }
-        self.lengths.push(length);
-        self.destination.get_or_insert_with(destination);
-    }
-
-    /// Leaves the batch empty.
-    fn write(&mut self) -> io::Result<()> {
-        let Some(mut destination) = self.destination.take() else { return Ok(()) };
-        // A file may be a FIFO, and stdout is often a pipe.
-        #[cfg(unix)]
-        let _no_signal = crate::sys::sigpipe::Blocked::new();
-        let mut rest = &self.bytes[..];
-        let result = self.lengths.drain(..).try_for_each(|length| {
-            destination.write_all(rest.split_off(..length).unwrap_or_default())
-        });
-        self.bytes.clear();
-        result.and_then(|()| destination.flush())
-    }
-}
-
-impl<W> Default for Batch<W> {
-    fn default() -> Self {
-        Self { bytes: Vec::new(), lengths: Vec::new(), destination: None }
     }
 }

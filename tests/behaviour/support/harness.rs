@@ -41,7 +41,7 @@ pub fn skip_on(name: &str, reason: &str) {
     }
 }
 
-pub(super) fn skip(reason: &str) {
+pub fn skip(reason: &str) {
     println!("\n{reason}");
     process::exit(SKIPPED);
 }

@@ -1,29 +1,26 @@
-//! Reads that the kernel can answer from memory, which need no other thread.
+//! Reading bytes that are in the page cache.
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
+use std::sync::LazyLock;
 
 use crate::io::traits::Unfilled;
 
 /// Tries such reads on one file, until the system says that it cannot do them.
 #[derive(Default)]
-pub(super) struct CachedReads {
-    #[cfg(linux_fast)]
+pub(crate) struct CachedReads {
     is_refused: bool,
 }
 
 impl CachedReads {
     /// Returns `None` if the read might block.
-    #[cfg(linux_fast)]
-    pub(super) fn read(
+    pub(crate) fn read(
         &mut self,
         file: &File,
         buf: &mut Unfilled<'_>,
         limit: usize,
     ) -> Option<io::Result<usize>> {
-        use std::os::fd::AsFd;
-        use std::sync::LazyLock;
-
         /// These versions may report the end of a file too soon: see BUGS in `readv(2)`.
         static IS_BROKEN: LazyLock<bool> = LazyLock::new(|| {
             let system = rustix::system::uname();
@@ -44,16 +41,5 @@ impl CachedReads {
             }
             _ => Some(result),
         }
-    }
-
-    /// Other systems cannot tell whether a read would block.
-    #[cfg(not(linux_fast))]
-    pub(super) fn read(
-        &mut self,
-        _file: &File,
-        _buf: &mut Unfilled<'_>,
-        _limit: usize,
-    ) -> Option<io::Result<usize>> {
-        None
     }
 }
