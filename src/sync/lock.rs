@@ -40,9 +40,9 @@ impl<T> Lock<T> {
     ///
     /// Dropping the future only gives up its place in the line.
     #[doc(alias = "acquire")]
-    pub async fn lock(&self) -> LockGuard<'_, T> {
-        self.0.turn.acquire().await;
-        self.guard()
+    #[inline]
+    pub fn lock(&self) -> impl Future<Output = LockGuard<'_, T>> {
+        self.0.turn.acquire_then(|_| self.guard())
     }
 
     /// Takes the lock, unless it is held or promised to a waiter.
@@ -55,6 +55,7 @@ impl<T> Lock<T> {
         self.0.turn.available() == 0
     }
 
+    #[inline]
     fn guard(&self) -> LockGuard<'_, T> {
         LockGuard { value: self.0.value.borrow_mut(), held: Held(self) }
     }
@@ -92,6 +93,7 @@ pub struct LockGuard<'a, T = ()> {
 struct Held<'a, T>(&'a Lock<T>);
 
 impl<T> Drop for Held<'_, T> {
+    #[inline]
     fn drop(&mut self) {
         self.0.0.turn.release(1);
     }

@@ -33,19 +33,14 @@ impl Permits {
         self.available().checked_sub(1).map(|left| self.available.set(left)).is_some()
     }
 
-    /// Gives false if it would have to wait after [`Self::close`].
-    #[inline]
-    pub(super) fn acquire(&self) -> Acquire<'_> {
-        Acquire { permits: self, place: Place::default() }
-    }
-
-    /// [`Self::acquire`] and then `act`, without the cost of an `async fn`'s own state machine.
+    /// Waits for a permit and calls `act`, without the cost of an `async fn`'s own state machine.
+    /// `act` is given false if it would have to wait after [`Self::close`].
     #[inline]
     pub(super) fn acquire_then<T>(
         &self,
         mut act: impl FnMut(bool) -> T,
     ) -> impl Future<Output = T> {
-        let mut acquire = self.acquire();
+        let mut acquire = Acquire { permits: self, place: Place::default() };
         poll_fn(move |cx| Pin::new(&mut acquire).poll(cx).map(&mut act))
     }
 
@@ -68,7 +63,7 @@ impl Permits {
     }
 }
 
-pub(super) struct Acquire<'a> {
+struct Acquire<'a> {
     permits: &'a Permits,
     place: Place,
 }

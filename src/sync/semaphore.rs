@@ -31,9 +31,9 @@ impl Semaphore {
     /// # Cancel safety
     ///
     /// Dropping the future only gives up its place in the line.
-    pub async fn acquire(&self) -> Permit {
-        self.0.acquire().await;
-        Permit(Some(self.clone()))
+    #[inline]
+    pub fn acquire(&self) -> impl Future<Output = Permit> {
+        self.0.acquire_then(|_| Permit(Some(self.clone())))
     }
 
     /// Takes a permit if one is free.
