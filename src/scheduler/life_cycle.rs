@@ -47,6 +47,10 @@ impl LifeCycle {
         self.stop.get() != Stop::No && self.phase.get() == Phase::Running
     }
 
+    pub(super) fn is_draining(&self) -> bool {
+        self.draining.get()
+    }
+
     #[inline]
     pub(super) fn begin_batch(&self) {
         if self.stop.get() == Stop::AfterNextBatch {
@@ -226,7 +230,7 @@ impl Scheduler {
     }
 
     fn is_drained(&self) -> bool {
-        self.lingering.borrow().is_empty() && self.jobs.unfinished.get() == 0
+        self.lingering.borrow().is_empty() && self.jobs.holds.get() == 0
     }
 
     pub(super) fn stop_if_drained(&self) {
@@ -245,6 +249,7 @@ impl Scheduler {
     pub(crate) fn shut_down(&self) -> Result<(), Error> {
         self.check_can_close()?;
         let mut result = Ok(());
+        drop(self.jobs.shared_hold.take());
         self.life.draining.set(true);
         while !self.is_closed() {
             self.enter(|| self.cancel_all(|id| self.lingering.borrow().contains(&id)));

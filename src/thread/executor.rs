@@ -66,7 +66,7 @@ fn on_pool(job: impl FnOnce() + Send + 'static) {
 pub fn to_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> RemoteTask<T> {
     let spawn = Spawn::here();
     with_current(|current| {
-        let (job, task) = job(work, spawn, current, current.map(Scheduler::count_job));
+        let (job, task) = job(work, spawn, current, current.map(Scheduler::hold_for_job));
         match current.and_then(|current| current.jobs.executor.borrow().clone()) {
             Some(execute) => execute(Box::new(job)),
             None => on_pool(job),
@@ -87,15 +87,15 @@ pub(crate) fn detached<T: Send + 'static>(
     task
 }
 
-/// Ties `work` to a handle. `counted` and the clock are held until the result has been sent.
-fn job<T: Send, W: FnOnce() -> T + Send, C: Send>(
+/// Ties `work` to a handle. `hold` and the clock are kept until the result has been sent.
+fn job<T: Send, W: FnOnce() -> T + Send, H: Send>(
     work: W,
     spawn: Spawn,
     home: Option<&Scheduler>,
-    counted: C,
-) -> (impl FnOnce() + Send + use<T, W, C>, RemoteTask<T>) {
+    hold: H,
+) -> (impl FnOnce() + Send + use<T, W, H>, RemoteTask<T>) {
     let (completer, task) = RemoteTask::linked(spawn, home);
-    let parts = (RemoteFuture::new(async { work() }, completer), ClockHold::new(home), counted);
+    let parts = (RemoteFuture::new(async { work() }, completer), ClockHold::new(home), hold);
     let job = move || {
         // One tuple, so that a job that is dropped uncalled lets go in the same order.
         let parts = parts;
@@ -125,7 +125,7 @@ impl Loop {
         if self.is_closed() {
             return RemoteTask::linked(spawn, None).1;
         }
-        let (job, task) = job(work, spawn, Some(&self.0), self.0.count_job());
+        let (job, task) = job(work, spawn, Some(&self.0), self.0.hold_for_job());
         executor.execute(Box::new(job));
         task
     }

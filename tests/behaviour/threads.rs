@@ -159,6 +159,25 @@ fn run_waits_for_a_detached_job_and_serves_it_meanwhile() {
 }
 
 #[apply(on_every_loop!)]
+fn run_waits_for_a_job_that_a_destructor_starts_as_it_ends() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    uvio::run(async {
+        uvio::to_thread(|| {}).await.unwrap();
+        let guard = crate::support::on_drop(|| {
+            uvio::to_thread(move || {
+                std::thread::sleep(ms(30));
+                sender.send(())
+            });
+        });
+        uvio::create_task(async {
+            let _guard = guard;
+            std::future::pending::<()>().await;
+        });
+    });
+    assert_eq!(receiver.try_recv(), Ok(()));
+}
+
+#[apply(on_every_loop!)]
 fn close_does_not_wait_for_a_job_and_refuses_new_ones() {
     let (event_loop, (go, may_go)) = (new_event_loop().unwrap(), mpsc::channel());
     let job = event_loop.run_in_executor(&DefaultExecutor, move || may_go.recv().unwrap());
