@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
+use std::num::NonZeroU64;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::task::Waker;
@@ -24,25 +25,25 @@ static VACANCIES: Mutex<(u64, Vec<LoopId>)> = Mutex::new((0, Vec::new()));
 
 /// Names one loop for the life of the process: an inbox's index, below a count of its owners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct LoopId(u64);
+pub(crate) struct LoopId(NonZeroU64);
 
 impl LoopId {
     /// No loop has index zero.
-    pub(super) const NONE: Self = Self(0);
+    pub(super) const NONE: Self = Self(NonZeroU64::new(1 << 63).unwrap());
 
     #[inline]
     pub(super) fn index(self) -> u16 {
-        (self.0 & INDEX_MASK) as u16
+        (self.0.get() & INDEX_MASK) as u16
     }
 
     #[inline]
     pub(super) fn low_half(self) -> u32 {
-        self.0 as u32
+        self.0.get() as u32
     }
 
     #[inline]
     pub(super) fn inbox(self) -> &'static Inbox {
-        INBOXES[usize::from(self.index())].get_or_init(Box::default)
+        Address::from(self).inbox()
     }
 }
 
@@ -67,11 +68,12 @@ impl Address {
 
     #[inline]
     pub(super) fn matches(self, id: LoopId) -> bool {
-        (self.bits ^ id.0) & self.known == 0
+        (self.bits ^ id.0.get()) & self.known == 0
     }
 
+    #[inline]
     pub(super) fn inbox(self) -> &'static Inbox {
-        LoopId(self.bits).inbox()
+        INBOXES[(self.bits & INDEX_MASK) as usize].get_or_init(Box::default)
     }
 
     /// Whether the loop still takes mail.
@@ -98,7 +100,7 @@ impl Address {
 impl From<LoopId> for Address {
     #[inline]
     fn from(id: LoopId) -> Self {
-        Self { bits: id.0, known: u64::MAX }
+        Self { bits: id.0.get(), known: u64::MAX }
     }
 }
 
@@ -106,11 +108,12 @@ impl From<LoopId> for Address {
 pub(super) fn open(waker: Waker) -> Result<LoopId, Error> {
     let (highest, free) = &mut *VACANCIES.lock();
     let id = match free.pop() {
-        Some(last) => LoopId(last.0 + (1 << INDEX_BITS)),
+        Some(last) => LoopId(last.0.saturating_add(1 << INDEX_BITS)),
         None if *highest == INDEX_MASK => return Err(Error::TooManyLoops(INDEX_MASK as usize)),
         None => {
-            *highest += 1;
-            LoopId(*highest)
+            let index = NonZeroU64::MIN.saturating_add(*highest);
+            *highest = index.get();
+            LoopId(index)
         }
     };
     id.inbox().open(id, waker);

@@ -25,7 +25,6 @@ pub(in crate::net) struct Stream {
     /// First, so that it pushes what it holds before the socket closes.
     pub(in crate::net) coalescer: Coalescer,
     source: Source,
-    kind: Kind,
 }
 
 impl Stream {
@@ -37,7 +36,7 @@ impl Stream {
 
     pub(in crate::net) fn connecting(socket: Socket, kind: Kind) -> Self {
         let coalescer = Coalescer::new(kind == Kind::TcpStream);
-        Self { coalescer, source: Source::new(socket, kind), kind }
+        Self { coalescer, source: Source::new(socket, kind) }
     }
 
     #[inline]
@@ -144,7 +143,7 @@ impl Stream {
     fn recv(&self, buf: &mut Unfilled<'_>) -> io::Result<(usize, bool)> {
         let room = buf.remaining().min(MOST_BYTES);
         let socket = self.descriptor().as_fd();
-        let (count, may_be_cut) = match self.kind {
+        let (count, may_be_cut) = match self.source.kind() {
             Kind::TcpStream => (buf.recv(socket, RecvFlags::empty())?, false),
             // A read from a Unix stream stops after the bytes that came with ancillary data.
             #[cfg(linux_fast)]

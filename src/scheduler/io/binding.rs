@@ -6,6 +6,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -15,7 +16,7 @@ use super::FIRST_TOKEN;
 use super::gate::Gate;
 use super::waiters::Waiters;
 use crate::Error;
-use crate::event_loop::{Descriptor, Events, Kind};
+use crate::event_loop::{Descriptor, Events, Kind, Token};
 use crate::scheduler::sync::{Mutex, MutexGuard};
 use crate::scheduler::{Address, LoopId, Scheduler, on_loop, standby, with_current};
 
@@ -33,9 +34,25 @@ impl Sources {
     }
 }
 
+/// A place in a loop's [`Sources`], kept as its token so that it is small and has a niche.
+#[derive(Clone, Copy)]
+struct Key(NonZeroU32);
+
+impl Key {
+    fn new(index: usize) -> Self {
+        let token = u32::try_from(FIRST_TOKEN + index).ok().and_then(NonZeroU32::new);
+        Self(token.expect("no process has 2^32 descriptors"))
+    }
+
+    #[inline]
+    fn token(self) -> Token {
+        self.0.get() as Token
+    }
+}
+
 pub(super) struct Shared {
     pub(super) descriptor: Descriptor,
-    kind: Kind,
+    pub(super) kind: Kind,
     pub(super) gate: Gate,
     pub(super) state: Mutex<State>,
 }
@@ -45,18 +62,24 @@ pub(super) struct State {
     /// Reported by the loop, and not found to block since.
     pub(super) reported: Events,
     pub(super) waiters: Waiters,
-    /// Why the loop could not watch it, for the next waiter.
-    pub(super) failure: Option<io::Error>,
     home: Option<Home>,
-    /// Earlier homes that have yet to end their watch, each with its key.
-    former_homes: Vec<(LoopId, usize)>,
+    rare: Option<Box<Rare>>,
     is_abandoned: bool,
+}
+
+/// What few descriptors ever have, and so only those spend memory on.
+#[derive(Default)]
+struct Rare {
+    /// Why the loop could not watch it, for the next waiter.
+    failure: Option<io::Error>,
+    /// Earlier homes that have yet to end their watch.
+    former_homes: Vec<(LoopId, Key)>,
 }
 
 struct Home {
     id: LoopId,
-    /// Its place in the loop's [`Sources`], once the loop has heard of it.
-    key: Option<usize>,
+    /// Set once the loop has heard of it.
+    key: Option<Key>,
     /// What the loop has been asked to report, and has not yet.
     asked: Events,
     /// The part of that which the loop's own tasks asked for.
@@ -86,17 +109,24 @@ impl State {
         self.home.is_some() && !self.reported.contains(Events::BOUNDARY)
     }
 
+    #[inline]
+    pub(super) fn take_failure(&mut self) -> Option<io::Error> {
+        self.rare.as_mut()?.failure.take()
+    }
+
     fn home_on(&mut self, id: LoopId) -> Option<&mut Home> {
         self.home.as_mut().filter(|home| home.id == id)
     }
 
     fn move_to(&mut self, id: LoopId) {
-        let old = self.home.replace(Home::new(id));
-        self.former_homes.extend(old.and_then(|old| Some((old.id, old.key?))));
+        if let Some(Home { id, key: Some(key), .. }) = self.home.replace(Home::new(id)) {
+            self.rare.get_or_insert_default().former_homes.push((id, key));
+        }
     }
 
-    fn take_former_key(&mut self, id: LoopId) -> Option<usize> {
-        self.former_homes.extract_if(.., |(former, _)| *former == id).next().map(|(_, key)| key)
+    fn take_former_key(&mut self, id: LoopId) -> Option<Key> {
+        let former_homes = &mut self.rare.as_mut()?.former_homes;
+        former_homes.extract_if(.., |(former, _)| *former == id).next().map(|(_, key)| key)
     }
 }
 
@@ -220,11 +250,11 @@ impl Scheduler {
         }
     }
 
-    fn let_go(&self, key: usize, state: MutexGuard<'_, State>) {
+    fn let_go(&self, key: Key, state: MutexGuard<'_, State>) {
         wake_all(state, |waker| self.wake(waker));
-        self.event_loop().inspect(|event_loop| event_loop.unwatch(FIRST_TOKEN + key));
+        self.event_loop().inspect(|event_loop| event_loop.unwatch(key.token()));
         // A waker may have closed the loop.
-        let _source = self.sources.watched.borrow_mut().try_remove(key);
+        let _source = self.sources.watched.borrow_mut().try_remove(key.token() - FIRST_TOKEN);
     }
 
     /// Passes what has been asked of this loop on to the [`EventLoop`](crate::EventLoop).
@@ -232,14 +262,15 @@ impl Scheduler {
     fn watch(&self, source: &Arc<Shared>, mut state: MutexGuard<'_, State>) {
         let Some(&Home { key, asked, .. }) = state.home.as_ref() else { return };
         let key = key.or_else(|| state.take_former_key(self.id()));
-        let key = key.unwrap_or_else(|| self.sources.watched.borrow_mut().insert(source.clone()));
+        let key = key
+            .unwrap_or_else(|| Key::new(self.sources.watched.borrow_mut().insert(source.clone())));
         state.home.iter_mut().for_each(|home| home.key = Some(key));
         drop(state);
         let Some(event_loop) = self.event_loop().filter(|_| !asked.is_empty()) else { return };
-        let token = FIRST_TOKEN + key;
-        if let Err(failure) = event_loop.watch(token, &source.descriptor, source.kind, asked) {
+        if let Err(failure) = event_loop.watch(key.token(), &source.descriptor, source.kind, asked)
+        {
             let mut state = source.state.lock();
-            state.failure = Some(failure);
+            state.rare.get_or_insert_default().failure = Some(failure);
             state.home_on(self.id()).into_iter().for_each(|home| home.asked = Events::empty());
             wake_all(state, |waker| self.wake(waker));
         }

@@ -41,6 +41,11 @@ impl Source {
         &self.0.descriptor
     }
 
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
     /// Ends the watch and takes the descriptor back.
     pub(crate) fn into_owned(self) -> io::Result<OwnedDescriptor> {
         let descriptor = self.0.descriptor.clone();
@@ -52,7 +57,7 @@ impl Source {
     #[cfg(unix)]
     pub(crate) fn watch_now(&self, interest: Events) -> io::Result<()> {
         self.0.ask(self.0.state.lock(), interest)?;
-        self.0.state.lock().failure.take().map_or(Ok(()), Err)
+        self.0.state.lock().take_failure().map_or(Ok(()), Err)
     }
 
     /// Counts `events` as reported, so that the first wait for them need not ask a loop.
@@ -212,7 +217,7 @@ impl Source {
         if !events.is_empty() {
             return Poll::Ready(Ok((events, self.seen())));
         }
-        if let Some(failure) = state.failure.take() {
+        if let Some(failure) = state.take_failure() {
             return Poll::Ready(Err(failure));
         }
         // Bound, so that the waker is dropped after `ask` has released the lock.

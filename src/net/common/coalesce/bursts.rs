@@ -2,10 +2,11 @@
 //! stores: tasks that race on the counters can only spoil the guess.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
-use std::sync::{Arc, OnceLock};
 
+use once_cell::race::OnceBox;
 use rustix::net::SendFlags;
 
 use super::hold::Hold;
@@ -30,7 +31,8 @@ pub(in crate::net) struct Coalescer {
     /// Whether the one before that had as many.
     is_regular: AtomicBool,
     streak: AtomicU8,
-    hold: OnceLock<Arc<Hold>>,
+    /// One word, since every stream has it and few fill it.
+    hold: OnceBox<Arc<Hold>>,
 }
 
 impl Coalescer {
@@ -42,7 +44,7 @@ impl Coalescer {
             last_writes: 0.into(),
             is_regular: false.into(),
             streak: 0.into(),
-            hold: OnceLock::new(),
+            hold: OnceBox::new(),
         }
     }
 
@@ -63,7 +65,7 @@ impl Coalescer {
         let poll = with_current(|current| current.filter(|_| may_hold)?.tasks.current_poll());
         match poll.and_then(|poll| self.count(poll)) {
             Some(is_last) => {
-                self.hold.get_or_init(|| Hold::new(socket)).send(socket, is_last, send)
+                self.hold.get_or_init(|| Hold::new(socket).into()).send(socket, is_last, send)
             }
             None => send(SEND),
         }
