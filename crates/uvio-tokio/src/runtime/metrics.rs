@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Handle;
+use super::worker::Worker;
 use crate::lock;
 
 /// A live view of a runtime's counters. They leave out what dependencies spawn on real tokio.
@@ -26,7 +27,7 @@ impl RuntimeMetrics {
 
     /// How many spawned tasks are unfinished.
     pub fn num_alive_tasks(&self) -> usize {
-        self.0.shared.workers.iter().map(|worker| worker.lock().len()).sum()
+        self.0.shared.workers.iter().map(Worker::job_count).sum()
     }
 
     /// How many tasks were spawned from another thread and have not reached a loop yet.

@@ -17,6 +17,7 @@ mod handle;
 mod local;
 mod metrics;
 mod owner;
+mod seats;
 pub(crate) mod station;
 pub(crate) mod threads;
 mod worker;

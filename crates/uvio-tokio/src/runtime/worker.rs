@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
-use std::task::Waker;
 
-use slab::Slab;
 use uvio::LoopHandle;
 
 use super::metrics::Activity;
+use super::seats::Seats;
 use super::station;
 use crate::lock;
 use crate::task::SendJob;
@@ -21,39 +20,25 @@ pub(super) struct Worker {
     state: Mutex<State>,
     /// One poll has held it for so long that new tasks should go elsewhere.
     is_stalled: AtomicBool,
+    /// How many seats its host has taken out.
+    pub(super) seats_away: AtomicUsize,
     pub(super) activity: Mutex<Activity>,
 }
 
 /// Jobs and wakers can run any code, so none is dropped or woken under the lock.
 #[derive(Default)]
 pub(super) struct State {
-    /// The jobs that have a task on the host's loop.
-    seated: Slab<Entry>,
+    /// A current-thread runtime's host takes these out for the length of `block_on`.
+    pub(super) seats: Seats,
     /// The jobs that the host has yet to make a task for.
     pub(super) arrivals: VecDeque<SendJob>,
     pub(super) host: Option<LoopHandle>,
     pub(super) is_closed: bool,
-    last_ticket: u64,
     /// How many polls have begun, and whether the last is under way.
     pub(super) polls: u64,
     pub(super) is_polling: bool,
     /// Whether a watchdog looks at those two.
     pub(super) is_watched: bool,
-}
-
-struct Entry {
-    ticket: u64,
-    /// Absent while it is being polled.
-    job: Option<SendJob>,
-    /// Its task's waker, once that has had to wait.
-    waker: Option<Waker>,
-}
-
-/// A task's claim to its job. It goes stale when the job is taken away.
-#[derive(Clone, Copy)]
-pub(super) struct Seat {
-    key: usize,
-    ticket: u64,
 }
 
 impl State {
@@ -63,36 +48,7 @@ impl State {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.seated.len() + self.arrivals.len()
-    }
-
-    #[inline]
-    pub(super) fn seat(&mut self, job: SendJob) -> Seat {
-        self.last_ticket += 1;
-        let ticket = self.last_ticket;
-        Seat { key: self.seated.insert(Entry { ticket, job: Some(job), waker: None }), ticket }
-    }
-
-    /// Lends out a job to be polled, unless it has been taken away.
-    #[inline]
-    pub(super) fn lend(&mut self, seat: Seat) -> Option<SendJob> {
-        let entry = self.seated.get_mut(seat.key).filter(|entry| entry.ticket == seat.ticket)?;
-        self.polls += 1;
-        self.is_polling = true;
-        entry.job.take()
-    }
-
-    #[inline]
-    pub(super) fn put_back(&mut self, seat: Seat, job: SendJob, waker: &Waker) {
-        let entry = &mut self.seated[seat.key];
-        entry.job = Some(job);
-        entry.waker.get_or_insert_with(|| waker.clone());
-    }
-
-    /// Frees the seat of a job that was lent out.
-    #[inline]
-    pub(super) fn vacate(&mut self, seat: Seat) {
-        self.seated.remove(seat.key);
+        self.seats.len() + self.arrivals.len()
     }
 }
 
@@ -110,6 +66,11 @@ impl Worker {
     #[inline]
     pub(super) fn set_stalled(&self, is_stalled: bool) {
         self.is_stalled.store(is_stalled, Ordering::Relaxed);
+    }
+
+    pub(super) fn job_count(&self) -> usize {
+        let state = self.lock();
+        state.len() + self.seats_away.load(Ordering::Relaxed)
     }
 
     /// Hands it a job from any thread. A closed worker drops the job, which cancels it.
@@ -132,24 +93,19 @@ impl Worker {
     /// come back to `home` when they can.
     pub(super) fn take(&self, limit: usize, home: Option<usize>) -> Vec<SendJob> {
         let mut state = self.lock();
-        let idle = state.seated.iter().filter(|(_, entry)| entry.job.is_some());
-        let mut keys: Vec<_> = idle.map(|(key, entry)| (entry.ticket, key)).collect();
-        keys.sort_unstable();
-        let entries: Vec<_> =
-            keys.iter().take(limit).map(|&(_, key)| state.seated.remove(key)).collect();
-        let count = state.arrivals.len().min(limit - entries.len());
+        let seated = state.seats.take(limit);
+        let count = state.arrivals.len().min(limit - seated.len());
         let staying = state.arrivals.split_off(count);
         let arrivals = mem::replace(&mut state.arrivals, staying);
         drop(state);
 
-        let seated = entries.into_iter().filter_map(|Entry { job, waker, .. }| {
-            let mut job = job?;
+        let seated = seated.into_iter().map(|(mut job, waker)| {
             if let Some(waker) = waker {
                 job.home().into_iter().for_each(|first| *first = first.or(home));
                 // The task finds its seat stale, and ends.
                 waker.wake();
             }
-            Some(job)
+            job
         });
         seated.chain(arrivals).collect()
     }

@@ -124,6 +124,29 @@ fn enter_nests_and_ends() {
 }
 
 #[apply(on_both_loops!)]
+fn any_thread_counts_the_tasks_during_and_after_a_block_on_that_panics() {
+    let runtime = current_thread();
+    let count = || thread::scope(|it| it.spawn(|| runtime.metrics().num_alive_tasks()).join());
+    let (finish, finished) = oneshot::channel();
+    let waiting = runtime.spawn(finished);
+    let panic = catch_unwind(|| {
+        runtime.block_on(async {
+            let short = tokio::spawn(async {});
+            thread::scope(|it| drop(it.spawn(|| runtime.spawn(pending::<()>()))));
+            let before = count().unwrap();
+            short.await.unwrap();
+            sleep(ms(1)).await;
+            std::panic::panic_any([before, count().unwrap()]);
+        })
+    });
+    assert_eq!(panic.unwrap_err().downcast_ref(), Some(&[3_usize, 2]));
+    assert_eq!(count().unwrap(), 2);
+    finish.send(7).unwrap();
+    let output = thread::scope(|it| it.spawn(|| runtime.block_on(waiting)).join());
+    assert_eq!((output.unwrap().unwrap(), count().unwrap()), (Ok(7), 1));
+}
+
+#[apply(on_both_loops!)]
 fn shutdown_drops_tasks_and_cancels_later_ones() {
     for runtime in both_flavors() {
         let (held, handle) = (Arc::new(()), runtime.handle().clone());

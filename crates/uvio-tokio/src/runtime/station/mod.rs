@@ -1,11 +1,12 @@
 //! A runtime's loop on one thread.
 
+mod jobs;
+
 use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
-use std::mem;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::Waker;
 
 #[cfg(not(unix))]
 use uvio::DefaultPolicy as PreferredPolicy;
@@ -13,10 +14,11 @@ use uvio::DefaultPolicy as PreferredPolicy;
 use uvio::UvPolicy as PreferredPolicy;
 use uvio::{Loop, LoopHandle};
 
-use super::worker::{Seat, Worker};
-use super::{Handle, budget, threads};
+use super::seats::Seats;
+use super::worker::Worker;
+use super::{Handle, budget};
 use crate::lock;
-use crate::task::{self, Id, Job, SendJob};
+use crate::task::Id;
 
 /// A current-thread runtime with more keeps watching them between calls of `block_on`, since each
 /// call would otherwise pay for them all.
@@ -37,6 +39,8 @@ pub(crate) struct Station {
     /// Spawned tasks run only while it is open, and otherwise wait in `held`.
     is_open: Cell<bool>,
     held: RefCell<Vec<Waker>>,
+    /// The worker's seats, while no other thread could take a job: they then need no lock.
+    own_seats: RefCell<Option<Seats>>,
     is_new: Cell<bool>,
     next_worker: Cell<usize>,
     /// The last task spawned here, and the task that has since awaited it.
@@ -83,6 +87,7 @@ impl Station {
             event_loop,
             is_open: Cell::new(false),
             held: RefCell::default(),
+            own_seats: RefCell::default(),
             is_new: Cell::new(true),
             next_worker: Cell::new(index + 1),
             last_spawned: Cell::new(None),
@@ -176,10 +181,14 @@ impl Station {
         } else {
             self.seat_arrivals();
         }
+        if !self.runtime.is_multi_thread() {
+            self.take_seats();
+        }
     }
 
     pub(super) fn leave(&self) {
         self.is_open.set(false);
+        self.return_seats();
         lock(&self.worker().activity).end_work();
     }
 
@@ -202,114 +211,5 @@ impl Station {
         if let Some(hook) = if is_idle { &shared.on_park } else { &shared.on_unpark } {
             hook();
         }
-    }
-
-    /// Spawns a job from a task of this station.
-    #[inline]
-    pub(super) fn spawn(self: &Rc<Self>, job: SendJob) {
-        // A task that awaits each child before it spawns the next gains nothing from another thread.
-        let is_serial = self.joined_by.take().is_some_and(|id| Some(id) == task::running());
-        self.last_spawned.set(job.id());
-        let wanted = if is_serial { self.index } else { self.next_worker.get() };
-        let index = self.runtime.free_worker_from(wanted);
-        self.next_worker.set(index + 1);
-        if index == self.index {
-            self.start(job);
-        } else {
-            self.runtime.shared.workers[index].send(job);
-        }
-    }
-
-    /// Notes that the running task has got the result of task `id`.
-    #[inline]
-    pub(crate) fn note_join(&self, id: Id) {
-        if self.last_spawned.get() == Some(id) {
-            self.joined_by.set(task::running());
-        }
-    }
-
-    /// Spawns a job that must stay on this thread.
-    pub(super) fn spawn_local(self: &Rc<Self>, mut job: Job<impl Future<Output = ()> + 'static>) {
-        let station = self.clone();
-        self.event_loop.create_task(poll_fn(move |cx| {
-            ready!(station.poll_open(cx));
-            budget::with_whole(|| job.poll(cx))
-        }));
-    }
-
-    #[inline]
-    fn start(self: &Rc<Self>, job: SendJob) {
-        let mut state = self.worker().lock();
-        if state.is_host(&self.address) && !state.is_closed {
-            let seat = state.seat(job);
-            drop(state);
-            self.create_task(seat);
-        } else {
-            drop(state);
-            self.worker().send(job);
-        }
-    }
-
-    fn seat_arrivals(self: &Rc<Self>) {
-        let mut state = self.worker().lock();
-        if state.is_host(&self.address) {
-            let arrivals = mem::take(&mut state.arrivals);
-            let seats: Vec<_> = arrivals.into_iter().map(|job| state.seat(job)).collect();
-            drop(state);
-            seats.into_iter().for_each(|seat| self.create_task(seat));
-        }
-    }
-
-    #[inline]
-    fn create_task(self: &Rc<Self>, seat: Seat) {
-        let station = self.clone();
-        self.event_loop.create_task(poll_fn(move |cx| station.poll_job(seat, cx)));
-    }
-
-    #[inline]
-    fn poll_open(&self, cx: &Context<'_>) -> Poll<()> {
-        if self.is_open() {
-            return Poll::Ready(());
-        }
-        self.held.borrow_mut().push(cx.waker().clone());
-        Poll::Pending
-    }
-
-    /// Ready once the job has finished or has gone to another loop.
-    fn poll_job(&self, seat: Seat, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(self.poll_open(cx));
-        let (worker, workers) = (self.worker(), &self.runtime.shared.workers);
-        let mut state = worker.lock();
-        if state.is_closed {
-            return Poll::Pending;
-        }
-        let Some(mut job) = state.lend(seat) else { return Poll::Ready(()) };
-        let needs_watch = workers.len() > 1 && !mem::replace(&mut state.is_watched, true);
-        drop(state);
-        if needs_watch {
-            threads::watch(&self.runtime, self.index);
-        }
-
-        let poll = budget::with_whole(|| job.poll(cx));
-
-        let mut state = worker.lock();
-        // `block_in_place` may have given the worker to another thread meanwhile.
-        let is_host = state.is_host(&self.address);
-        if is_host {
-            state.is_polling = false;
-            worker.set_stalled(false);
-        }
-        let home = job.home().and_then(|home| home.take_if(|home| !workers[*home].is_stalled()));
-        let target = home.unwrap_or(self.index);
-        if poll.is_pending() && is_host && target == self.index {
-            state.put_back(seat, job, cx.waker());
-            return Poll::Pending;
-        }
-        state.vacate(seat);
-        drop(state);
-        if poll.is_pending() {
-            workers[target].send(job);
-        }
-        Poll::Ready(())
     }
 }
