@@ -1,7 +1,6 @@
 //! A fair count of anything that tasks take turns at: a lock, or a queue's items and free places.
 
 use std::cell::Cell;
-use std::future::{Future, poll_fn};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -36,12 +35,8 @@ impl Permits {
     /// Waits for a permit and calls `act`, without the cost of an `async fn`'s own state machine.
     /// `act` is given false if it would have to wait after [`Self::close`].
     #[inline]
-    pub(super) fn acquire_then<T>(
-        &self,
-        mut act: impl FnMut(bool) -> T,
-    ) -> impl Future<Output = T> {
-        let mut acquire = Acquire { permits: self, place: Place::default() };
-        poll_fn(move |cx| Pin::new(&mut acquire).poll(cx).map(&mut act))
+    pub(super) fn acquire_then<T>(&self, act: impl FnMut(bool) -> T) -> impl Future<Output = T> {
+        Acquire { permits: self, place: Place::default(), act }
     }
 
     #[inline(always)]
@@ -50,6 +45,13 @@ impl Permits {
             count -= 1;
         }
         self.available.update(|available| available.saturating_add(count));
+    }
+
+    #[cold]
+    fn give_up(&self, place: &mut Place) {
+        if self.waiters.leave(place) {
+            self.release(1);
+        }
     }
 
     #[inline]
@@ -63,30 +65,35 @@ impl Permits {
     }
 }
 
-struct Acquire<'a> {
+struct Acquire<'a, A> {
     permits: &'a Permits,
     place: Place,
+    act: A,
 }
 
-impl Future for Acquire<'_> {
-    type Output = bool;
+impl<A> Unpin for Acquire<'_, A> {}
+
+impl<T, A: FnMut(bool) -> T> Future for Acquire<'_, A> {
+    type Output = T;
 
     #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<bool> {
-        let Self { permits, place } = self.get_mut();
-        if !place.is_taken() && (permits.available() > 0 || permits.is_closed()) {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let Self { permits, place, act } = self.get_mut();
+        let is_acquired = if !place.is_taken() && (permits.available() > 0 || permits.is_closed()) {
             ready!(budget::spend(cx));
-            return Poll::Ready(permits.try_acquire());
-        }
-        permits.waiters.poll(place, cx, permits.wait).map(|how| how == Woken::Chosen)
+            permits.try_acquire()
+        } else {
+            ready!(permits.waiters.poll(place, cx, permits.wait)) == Woken::Chosen
+        };
+        Poll::Ready(act(is_acquired))
     }
 }
 
-impl Drop for Acquire<'_> {
+impl<A> Drop for Acquire<'_, A> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.permits.waiters.leave(&mut self.place) {
-            self.permits.release(1);
+        if self.place.is_taken() {
+            self.permits.give_up(&mut self.place);
         }
     }
 }

@@ -117,6 +117,7 @@ impl List {
 
 impl Waiters {
     /// How many wait and have not been woken.
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.0.borrow().len
     }
@@ -193,7 +194,7 @@ impl Waiters {
     /// Wakes the longest waiter. Returns false if there is none.
     #[inline]
     pub(super) fn wake_one(&self) -> bool {
-        self.wake_first(Woken::Chosen)
+        self.len() > 0 && self.wake_first(Woken::Chosen)
     }
 
     /// Wakes those who wait now, in order.
