@@ -6,7 +6,7 @@ use uvio::compare::Samples;
 
 use crate::contender::Contender;
 use crate::family::Unit;
-use crate::results::Measured;
+use crate::results::{Measured, Reading};
 
 /// So many times as good as a rival: that much faster, or that much smaller.
 #[derive(Clone, Copy, Debug)]
@@ -39,19 +39,22 @@ impl Target {
             Rival::Bare if ours.is_on_uv_loop() => &[Contender::Libuv],
             Rival::Bare => &[Contender::Epoll],
         };
-        let ours = measured.samples(ours).filter(|_| ours.is_ours())?;
+        let ours = measured.rounds.get(&ours).filter(|_| ours.is_ours())?;
         // Raising a ratio to this power makes more of it better.
         let sense = if unit == Unit::PerSecond { 1 } else { -1 };
-        let ratio_to = |theirs: &Samples| (ours.median() / theirs.median()).powi(sense);
-        let theirs = (rivals.iter().filter_map(|&rival| measured.samples(rival)))
-            .min_by(|a, b| ratio_to(a).total_cmp(&ratio_to(b)))?;
-        let goal = Samples::from_iter(theirs.figures().iter().map(|one| one * factor.powi(sense)));
-        let verdict = match ratio_to(&theirs) {
+        // Round by round, since the machine's speed drifts between rounds far more than within one.
+        let ratios_to = |theirs: &Vec<Reading>| -> Samples {
+            ours.iter().zip(theirs).map(|(a, b)| (a.value / b.value).powi(sense)).collect()
+        };
+        let ratios = (rivals.iter().filter_map(|rival| measured.rounds.get(rival)).map(ratios_to))
+            .min_by(|a, b| a.median().total_cmp(&b.median()))?;
+        let goal = Samples::from_iter(vec![factor; ours.len()]);
+        let verdict = match ratios.median() {
             ratio if ratio >= factor => Verdict::Met,
-            _ if ours.figures().len() >= 3 && !ours.differs_from(&goal) => Verdict::WithinNoise,
+            _ if ours.len() >= 3 && !ratios.differs_from(&goal) => Verdict::WithinNoise,
             _ => Verdict::Missed,
         };
-        Some((ratio_to(&theirs), verdict))
+        Some((ratios.median(), verdict))
     }
 }
 
@@ -88,6 +91,16 @@ mod tests {
         let judge = |unit| Target(2.0, Rival::BestPeer).judge(&row, unit, Uv);
         assert_eq!(judge(Unit::Nanoseconds), Some((2.0, Verdict::Met)));
         assert_eq!(judge(Unit::PerSecond), Some((0.125, Verdict::Missed)));
+    }
+
+    #[test]
+    fn a_change_of_speed_between_rounds_hides_no_gap() {
+        let mut row = Measured::example("echo", &[(Uv, 90.0), (Tokio, 100.0)]);
+        for rounds in row.rounds.values_mut() {
+            rounds[0].value *= 2.0;
+        }
+        let judged = Target(1.0, Rival::Tokio).judge(&row, Unit::PerSecond, Uv);
+        assert_eq!(judged, Some((0.9, Verdict::Missed)));
     }
 
     #[test]
