@@ -43,7 +43,10 @@ macro_rules! new_loops {
 }
 
 pub fn all() -> Vec<Family> {
-    [servers(), both_ends(), threads_and_files(), tasks()].into_iter().flatten().collect()
+    [servers(), both_ends(), threads_and_files(), tasks(), workers()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn family(
@@ -273,6 +276,37 @@ fn tasks() -> Vec<Family> {
             &[1, 100],
             Microseconds,
             new_loops,
+        ),
+    ]
+}
+
+fn workers() -> Vec<Family> {
+    macro_rules! on_workers {
+        ($name:ident) => {
+            alone!([facade_workers, tokio_workers], rt => rt::$name, Place::Anywhere)
+        };
+    }
+    vec![
+        family(
+            "workers-channel",
+            "Multi-thread runtime: ping-pong, {n} pair{s} of tasks",
+            &[1, 50],
+            Nanoseconds,
+            on_workers!(ping_pong),
+        ),
+        family(
+            "workers-main",
+            "Multi-thread runtime: ping-pong between main and {n} task",
+            &[1],
+            Nanoseconds,
+            on_workers!(ping_pong_from_main),
+        ),
+        family(
+            "workers-spawn",
+            "Multi-thread runtime: spawn and join, batches of {n}",
+            &[10, 10_000],
+            Nanoseconds,
+            on_workers!(spawn_and_join),
         ),
     ]
 }

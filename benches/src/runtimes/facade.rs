@@ -9,6 +9,8 @@ use crate::contender::Api;
 pub mod api;
 #[path = "../workloads/portable/mod.rs"]
 pub mod portable;
+#[path = "../workloads/workers.rs"]
+pub mod workers;
 
 pub use api::block_on;
 pub use portable::sockets::serve_echo;

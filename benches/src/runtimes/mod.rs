@@ -19,6 +19,9 @@ pub mod python;
 pub mod smol;
 pub mod tokio;
 
+pub use self::facade::workers as facade_workers;
+pub use self::tokio::workers as tokio_workers;
+
 /// A channel whose halves have async `send` and `recv` methods, with room for one number.
 macro_rules! own_channel {
     ($sender:ty, $receiver:ty, $open:expr) => {

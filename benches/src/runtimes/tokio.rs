@@ -13,6 +13,8 @@ use crate::contender::{Api, Contender};
 pub mod api;
 #[path = "../workloads/portable/mod.rs"]
 pub mod portable;
+#[path = "../workloads/workers.rs"]
+pub mod workers;
 
 pub use api::block_on;
 pub use portable::sockets::serve_echo;
