@@ -52,6 +52,8 @@ pub struct Metrics {
     pub polls: u64,
     /// Times that the loop has looked for ready tasks.
     pub turns: u64,
+    /// Wakes and calls that other threads have sent so far.
+    pub messages: u64,
     /// Time spent running tasks, up to the end of the last turn.
     pub busy: Duration,
 }
@@ -67,6 +69,7 @@ pub(crate) struct Inspector {
     pub(crate) idle_hook: RefCell<Option<IdleHook>>,
     is_idle: Cell<bool>,
     turns: Cell<u64>,
+    pub(super) messages: Cell<u64>,
     busy: Cell<Duration>,
 }
 
@@ -81,6 +84,7 @@ impl Default for Inspector {
             idle_hook: RefCell::new(None),
             is_idle: Cell::new(false),
             turns: Cell::new(0),
+            messages: Cell::new(0),
             busy: Cell::new(Duration::ZERO),
         }
     }
@@ -112,6 +116,7 @@ impl Scheduler {
             descriptors: self.sources.len(),
             polls: self.tasks.polls(),
             turns: self.inspector.turns.get(),
+            messages: self.inspector.messages.get(),
             busy: self.inspector.busy.get(),
         }
     }

@@ -89,6 +89,7 @@ impl Scheduler {
                 self.wake(stale);
             }
         }
+        self.inspector.messages.update(|count| count + mail.messages.len() as u64);
         for message in mail.messages {
             match message {
                 Message::Wake(key) => self.tasks.wake(key),

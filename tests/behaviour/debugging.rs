@@ -116,4 +116,9 @@ async fn metrics_count_tasks_timers_polls_and_busy_time() {
     assert_eq!((after.tasks, after.timers, after.polls - before.polls), (2, 1, 3));
     sleep(ms(20)).await;
     assert!(event_loop.metrics().busy - before.busy >= ms(10));
+
+    let handle = event_loop.handle();
+    std::thread::spawn(move || handle.call_soon_threadsafe(|| {}).unwrap()).join().unwrap();
+    yield_now().await;
+    assert_eq!((after.messages, event_loop.metrics().messages), (0, 1));
 }

@@ -10,6 +10,7 @@
 //! Each runtime also owns a real tokio runtime. Dependencies that call tokio themselves find that
 //! one, and its blocking pool supplies all our threads.
 
+mod affinity;
 pub(crate) mod budget;
 mod builder;
 pub(crate) mod context;

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use uvio::LoopHandle;
 
+use super::affinity::Affinity;
 use super::metrics::Activity;
 use super::seats::Seats;
 use super::station;
@@ -23,6 +24,7 @@ pub(super) struct Worker {
     /// How many seats its host has taken out.
     pub(super) seats_away: AtomicUsize,
     pub(super) activity: Mutex<Activity>,
+    pub(super) affinity: Affinity,
 }
 
 /// Jobs and wakers can run any code, so none is dropped or woken under the lock.
@@ -68,6 +70,12 @@ impl Worker {
         self.is_stalled.store(is_stalled, Ordering::Relaxed);
     }
 
+    /// Whether its jobs that are on other workers should come back.
+    #[inline]
+    pub(super) fn wants_jobs_back(&self) -> bool {
+        !self.is_stalled() && self.affinity.borrower().is_none()
+    }
+
     pub(super) fn job_count(&self) -> usize {
         let state = self.lock();
         state.len() + self.seats_away.load(Ordering::Relaxed)
@@ -101,7 +109,7 @@ impl Worker {
 
         let seated = seated.into_iter().map(|(mut job, waker)| {
             if let Some(waker) = waker {
-                job.home().into_iter().for_each(|first| *first = first.or(home));
+                home.into_iter().for_each(|home| job.leave(home));
                 // The task finds its seat stale, and ends.
                 waker.wake();
             }

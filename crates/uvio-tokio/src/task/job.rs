@@ -143,10 +143,22 @@ impl<F: Future<Output = ()> + ?Sized> Job<F> {
         self.0.as_ref().map(|body| body.id)
     }
 
-    /// The worker that an unfinished job was moved from while that was blocked.
+    /// Its own worker, while it is unfinished and on another.
     #[inline]
-    pub(crate) fn home(&mut self) -> Option<&mut Option<usize>> {
-        self.0.as_mut().map(|body| body.as_mut().project().home)
+    pub(crate) fn home(&self) -> Option<usize> {
+        self.0.as_ref()?.home
+    }
+
+    #[inline]
+    pub(crate) fn set_home(&mut self, home: Option<usize>) {
+        if let Some(body) = &mut self.0 {
+            *body.as_mut().project().home = home;
+        }
+    }
+
+    /// Notes that it is moved from `worker`. A job that is away already keeps its first home.
+    pub(crate) fn leave(&mut self, worker: usize) {
+        self.set_home(self.home().or(Some(worker)));
     }
 
     #[inline]

@@ -62,6 +62,31 @@ fn tasks_spread_over_the_workers() {
 }
 
 #[apply(on_both_loops!)]
+fn tasks_that_only_wake_each_other_come_together_and_part_again() {
+    let runtime = workers(2);
+    let (ask, mut questions) = tokio::sync::mpsc::channel::<oneshot::Sender<_>>(1);
+    runtime.spawn(async move {
+        while let Some(reply) = questions.recv().await {
+            reply.send(thread::current().id()).unwrap();
+        }
+    });
+    let talk = runtime.spawn(async move {
+        let is_together = async || {
+            let (reply, answer) = oneshot::channel();
+            ask.send(reply).await.unwrap();
+            answer.await.unwrap() == thread::current().id()
+        };
+        let was_together = is_together().await;
+        while !is_together().await {}
+        while is_together().await {
+            sleep(ms(5)).await;
+        }
+        was_together
+    });
+    assert!(!runtime.block_on(talk).unwrap());
+}
+
+#[apply(on_both_loops!)]
 fn block_on_polls_its_future_first_and_runs_no_task_after_it() {
     static POLLS: AtomicUsize = AtomicUsize::new(0);
     let runtime = current_thread();

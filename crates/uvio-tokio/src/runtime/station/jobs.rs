@@ -6,6 +6,7 @@ use std::mem;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use super::Station;
 use crate::runtime::seats::{Seat, Seats};
@@ -15,17 +16,21 @@ use crate::task::{self, Id, Job, SendJob};
 impl Station {
     /// Spawns a job from a task of this station.
     #[inline]
-    pub(in crate::runtime) fn spawn(self: &Rc<Self>, job: SendJob) {
+    pub(in crate::runtime) fn spawn(self: &Rc<Self>, mut job: SendJob) {
         // A task that awaits each child before it spawns the next gains nothing from another thread.
         let is_serial = self.joined_by.take().is_some_and(|id| Some(id) == task::running());
         self.last_spawned.set(job.id());
         let wanted = if is_serial { self.index } else { self.next_worker.get() };
         let index = self.runtime.free_worker_from(wanted);
         self.next_worker.set(index + 1);
+        let worker = &self.runtime.shared.workers[index];
         if index == self.index {
             self.start(job);
+        } else if worker.affinity.borrower() == Some(self.index) {
+            job.leave(index);
+            self.start(job);
         } else {
-            self.runtime.shared.workers[index].send(job);
+            worker.send(job);
         }
     }
 
@@ -155,7 +160,7 @@ impl Station {
             threads::watch(&self.runtime, self.index);
         }
 
-        let poll = budget::with_whole(|| job.poll(cx));
+        let (poll, next_worker) = self.poll_and_place(&mut job, cx);
 
         let mut state = worker.lock();
         // `block_in_place` may have given the worker to another thread meanwhile.
@@ -164,8 +169,7 @@ impl Station {
             state.is_polling = false;
             worker.set_stalled(false);
         }
-        let home = job.home().and_then(|home| home.take_if(|home| !workers[*home].is_stalled()));
-        let target = home.unwrap_or(self.index);
+        let target = next_worker.unwrap_or(self.index);
         if poll.is_pending() && is_host && target == self.index {
             state.seats.put_back(seat, job, cx.waker());
             return Poll::Pending;
@@ -176,5 +180,22 @@ impl Station {
             workers[target].send(job);
         }
         Poll::Ready(())
+    }
+
+    /// Polls a job unless it is due back home, and says to which worker it goes if it moves.
+    #[inline(always)]
+    fn poll_and_place(&self, job: &mut SendJob, cx: &mut Context<'_>) -> (Poll<()>, Option<usize>) {
+        let workers = &self.runtime.shared.workers;
+        let go_home = |job: &mut SendJob| {
+            let home = job.home().filter(|&home| workers[home].wants_jobs_back());
+            home.inspect(|_| job.set_home(None))
+        };
+        if let Some(home) = go_home(job) {
+            return (Poll::Pending, Some(home));
+        }
+        let away = job.home().map(|home| (&workers[home].affinity, Instant::now()));
+        let poll = budget::with_whole(|| job.poll(cx));
+        away.inspect(|(home, start)| home.note_poll_away(*start, Instant::now()));
+        (poll, go_home(job).or_else(|| self.borrower.take().inspect(|_| job.leave(self.index))))
     }
 }

@@ -16,7 +16,7 @@ use uvio::{Loop, LoopHandle};
 
 use super::seats::Seats;
 use super::worker::Worker;
-use super::{Handle, budget};
+use super::{Handle, affinity, budget};
 use crate::lock;
 use crate::task::Id;
 
@@ -43,6 +43,8 @@ pub(crate) struct Station {
     own_seats: RefCell<Option<Seats>>,
     is_new: Cell<bool>,
     next_worker: Cell<usize>,
+    /// The worker that is to [borrow](affinity) the next job that is polled here.
+    borrower: Cell<Option<usize>>,
     /// The last task spawned here, and the task that has since awaited it.
     last_spawned: Cell<Option<Id>>,
     joined_by: Cell<Option<Id>>,
@@ -90,6 +92,7 @@ impl Station {
             own_seats: RefCell::default(),
             is_new: Cell::new(true),
             next_worker: Cell::new(index + 1),
+            borrower: Cell::new(None),
             last_spawned: Cell::new(None),
             joined_by: Cell::new(None),
         }))
@@ -208,6 +211,9 @@ impl Station {
     fn rest(&self, is_idle: bool) {
         lock(&self.worker().activity).set_parked(is_idle);
         let shared = &self.runtime.shared;
+        if shared.workers.len() > 1 {
+            self.borrower.set(affinity::note_rest(self, is_idle));
+        }
         if let Some(hook) = if is_idle { &shared.on_park } else { &shared.on_unpark } {
             hook();
         }
