@@ -45,7 +45,7 @@ impl Affinity {
         }
     }
 
-    fn end_loan(&self) {
+    pub(super) fn end_loan(&self) {
         self.lent_to.store(0, Relaxed);
     }
 }

@@ -87,6 +87,23 @@ fn tasks_that_only_wake_each_other_come_together_and_part_again() {
 }
 
 #[apply(on_both_loops!)]
+fn no_task_is_lost_when_the_worker_that_it_is_lent_to_blocks() {
+    let runtime = workers(2);
+    let work = runtime.spawn(async {
+        for _ in 0..3 {
+            for _ in 0..200 {
+                let pair = [tokio::spawn(async {}), tokio::spawn(async {})];
+                futures::future::try_join_all(pair).await.unwrap();
+            }
+            let slow = (0..4).map(|_| tokio::spawn(async { thread::sleep(ms(40)) }));
+            futures::future::try_join_all(slow).await.unwrap();
+            sleep(ms(500)).await;
+        }
+    });
+    runtime.block_on(work).unwrap();
+}
+
+#[apply(on_both_loops!)]
 fn block_on_polls_its_future_first_and_runs_no_task_after_it() {
     static POLLS: AtomicUsize = AtomicUsize::new(0);
     let runtime = current_thread();

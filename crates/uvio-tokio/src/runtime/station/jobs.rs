@@ -188,7 +188,8 @@ impl Station {
         let workers = &self.runtime.shared.workers;
         let go_home = |job: &mut SendJob| {
             let home = job.home().filter(|&home| workers[home].wants_jobs_back());
-            home.inspect(|_| job.set_home(None))
+            // A stalled worker's jobs are shared out to any other, even their own.
+            home.inspect(|_| job.set_home(None)).filter(|&home| home != self.index)
         };
         if let Some(home) = go_home(job) {
             return (Poll::Pending, Some(home));

@@ -174,6 +174,8 @@ impl Station {
             state.host = Some(self.address.clone());
             state.is_polling = false;
             worker.set_stalled(false);
+            // Its timer is on the earlier host's loop, which may be blocked.
+            worker.affinity.end_loan();
         }
         drop(state);
         self.is_open.set(true);
