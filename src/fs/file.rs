@@ -42,6 +42,8 @@ pub struct File {
     pub(super) std: Arc<fs::File>,
     pub(super) reads: ReadAhead,
     pub(super) cached: CachedReads,
+    /// Whether it is known to be on a local disk, so that describing it asks nobody.
+    pub(super) is_local: bool,
     pub(super) writes: WriteBehind<Arc<fs::File>>,
     pub(super) limit: usize,
     /// A seek that tokio's `start_seek` has asked for.
@@ -90,6 +92,7 @@ impl File {
             std: Arc::new(std),
             reads: ReadAhead::new(),
             cached: CachedReads::default(),
+            is_local: false,
             writes: Queue::new("a file").handle(),
             limit: DEFAULT_LIMIT,
             started_seek: None,
@@ -131,10 +134,10 @@ impl File {
     ///
     /// Those of [`fs::File::metadata`].
     pub async fn metadata(&self) -> io::Result<Metadata> {
-        match cached::file_metadata(&self.std).await {
-            Some(metadata) => Ok(metadata),
-            None => self.after_writes(fs::File::metadata).await,
+        if self.is_local && cached::may_answer().await {
+            return self.std.metadata();
         }
+        self.after_writes(fs::File::metadata).await
     }
 
     /// Another handle to the same open file. The two share one position.

@@ -90,7 +90,7 @@ impl OpenOptions {
         if self.is_plain
             && let Some(file) = cached::open(&path, &options).await
         {
-            return Ok(File::from_std(file));
+            return Ok(File { is_local: true, ..File::from_std(file) });
         }
         unblock(move || options.open(path)).await.map(File::from_std)
     }

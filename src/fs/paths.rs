@@ -20,8 +20,8 @@ macro_rules! on_paths {
         #[doc = concat!("Those of [`", stringify!($std), "`].")]
         pub async fn $name($($path: impl AsRef<Path>),+) -> io::Result<$output> {
             $(let $path = $path.as_ref().to_owned();)+
-            $(if let Some(output) = $cached.await {
-                return Ok(output);
+            $(if let Some(result) = $cached.await {
+                return result;
             })?
             unblock(move || $std($($path),+)).await
         }
@@ -70,8 +70,10 @@ on_paths! {
     fn try_exists(path) -> bool = fs::exists;
 }
 
-async fn cached_text(path: &Path) -> Option<String> {
-    String::from_utf8(cached::read(path).await?).ok()
+async fn cached_text(path: &Path) -> Option<io::Result<String>> {
+    // Reading invalid bytes again gives std's own error.
+    let decode = |bytes| String::from_utf8(bytes).or_else(|bad| io::read_to_string(bad.as_bytes()));
+    Some(cached::read(path).await?.and_then(decode))
 }
 
 /// Changes the permissions of what `path` leads to.

@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 use std::io::{self, ErrorKind, Write};
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixDatagram;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use futures::{AsyncReadExt, AsyncWriteExt};
-use rustix::fs::{CWD, FileType, Mode, OFlags, fcntl_getfl, mknodat, statfs};
+use rustix::fs::{CWD, FileType, Mode, OFlags, fcntl_getfl, inotify, mknodat, statfs};
 use tempfile::TempDir;
 use uvio::fs::{self, File};
 use uvio::thread::{DefaultExecutor, Executor};
@@ -37,8 +38,10 @@ fn count_jobs() -> Rc<Cell<usize>> {
 
 fn need_the_fast_path(folder: &TempDir) {
     let kind = statfs(folder.path()).unwrap().f_type as u32;
-    if cfg!(uvio_portable) || ![0xef53, 0x5846_5342, 0x9123_683e].contains(&kind) {
-        skip("the folder is not on ext4, XFS or Btrfs, or the fast paths are off");
+    let release = rustix::system::uname().release().to_string_lossy().into_owned();
+    let is_old = release.split('.').map_while(|it| it.parse::<u32>().ok()).lt([6, 10]);
+    if cfg!(uvio_portable) || is_old || ![0xef53, 0x5846_5342, 0x9123_683e].contains(&kind) {
+        skip("it needs the fast paths, Linux 6.10 and a folder on ext4, XFS or Btrfs");
     }
 }
 
@@ -102,6 +105,34 @@ async fn errors_and_modes_are_those_of_std() -> io::Result<()> {
     assert_eq!(fcntl_getfl(&ours)?, fcntl_getfl(&theirs)?);
     assert!(fcntl_getfl(&ours)?.contains(OFlags::APPEND));
     Ok(())
+}
+
+/// Closing a descriptor would release the process's locks on the file.
+#[apply(on_every_loop!)]
+async fn a_file_is_opened_once_even_if_it_is_growing_or_not_cached() -> io::Result<()> {
+    let (folder, path) = cached(&[0; 8192]).await?;
+    need_the_fast_path(&folder);
+    let mut writer = std::fs::File::options().append(true).open(&path)?;
+    writer.sync_all()?;
+    rustix::fs::fadvise(&writer, 0, None, rustix::fs::Advice::DontNeed)?;
+    let watcher = inotify::init(inotify::CreateFlags::NONBLOCK)?;
+    inotify::add_watch(&watcher, &path, inotify::WatchFlags::OPEN | inotify::WatchFlags::CLOSE)?;
+    let mut buffer = [MaybeUninit::uninit(); 4096];
+    let mut events = inotify::Reader::new(&watcher, &mut buffer);
+    let mut count_events = || std::iter::from_fn(|| events.next().ok().map(drop)).count();
+
+    fs::read(&path).await?;
+    assert_eq!(count_events(), 2);
+    let grower = std::thread::spawn(move || {
+        (0..50_000).try_for_each(|_| writer.write_all(b"x")).map(|()| writer)
+    });
+    while !grower.is_finished() {
+        let file = File::options().append(true).open(&path).await?;
+        assert_eq!(count_events(), 1);
+        drop(file);
+        count_events();
+    }
+    grower.join().unwrap().map(drop)
 }
 
 #[apply(on_every_loop!)]

@@ -28,7 +28,7 @@ type Mount = (u64, u32, u32);
 static KNOWN: Mutex<BTreeMap<Mount, bool>> = Mutex::new(BTreeMap::new());
 
 /// What the kernel has in memory about a file.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Inode {
     mount: Mount,
     number: u64,
@@ -46,6 +46,10 @@ impl Inode {
             is_regular: FileType::from_raw_mode(it.stx_mode.into()).is_file(),
             size: it.stx_size,
         })
+    }
+
+    pub(super) fn is_same(self, other: Self) -> bool {
+        (self.mount, self.number, self.is_regular) == (other.mount, other.number, other.is_regular)
     }
 
     /// Describes `file` if it is local. The first on each mount takes a thread to tell.

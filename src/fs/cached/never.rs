@@ -7,19 +7,19 @@ use std::path::Path;
 
 use crate::io::traits::Unfilled;
 
-pub(crate) fn metadata(_: &Path) -> Ready<Option<Metadata>> {
+pub(crate) fn metadata(_: &Path) -> Ready<Option<io::Result<Metadata>>> {
     ready(None)
 }
 
-pub(crate) fn file_metadata(_: &File) -> Ready<Option<Metadata>> {
-    ready(None)
+pub(crate) fn may_answer() -> Ready<bool> {
+    ready(false)
 }
 
 pub(crate) fn open(_: &Path, _: &OpenOptions) -> Ready<Option<File>> {
     ready(None)
 }
 
-pub(crate) fn read(_: &Path) -> Ready<Option<Vec<u8>>> {
+pub(crate) fn read(_: &Path) -> Ready<Option<io::Result<Vec<u8>>>> {
     ready(None)
 }
 

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::sync::LazyLock;
 
+use super::KERNEL;
 use crate::io::traits::Unfilled;
 
 /// Tries such reads on one file, until the system says that it cannot do them.
@@ -21,15 +21,8 @@ impl CachedReads {
         buf: &mut Unfilled<'_>,
         limit: usize,
     ) -> Option<io::Result<usize>> {
-        /// These versions may report the end of a file too soon: see BUGS in `readv(2)`.
-        static IS_BROKEN: LazyLock<bool> = LazyLock::new(|| {
-            let system = rustix::system::uname();
-            ["5.9.", "5.10."]
-                .iter()
-                .any(|it| system.release().to_bytes().starts_with(it.as_bytes()))
-        });
-
-        if self.is_refused || *IS_BROKEN {
+        // These versions may report the end of a file too soon: see BUGS in `readv(2)`.
+        if self.is_refused || matches!(*KERNEL, (5, 9 | 10)) {
             return None;
         }
         let result = buf.read_without_waiting(file.as_fd(), limit);
