@@ -115,6 +115,39 @@ async fn an_earlier_handler_is_chained_and_comes_back() -> io::Result<()> {
 }
 
 #[apply(on_every_loop!)]
+async fn an_earlier_handler_keeps_the_stack_that_it_had() -> io::Result<()> {
+    extern "C" fn count_on_a_deep_stack(number: c_int) {
+        std::hint::black_box(&mut [1_u8; 128 << 10]);
+        count(number);
+    }
+    set_disposition(SIGUSR1, count_on_a_deep_stack as *const () as usize);
+    let mut listener = signal(SIGUSR1.into())?;
+    raise(SIGUSR1);
+    listener.recv().await;
+    assert_eq!(CALLS.load(SeqCst), 1);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[apply(on_every_loop!)]
+async fn many_different_signals_may_come_at_once() -> io::Result<()> {
+    let numbers = libc::SIGRTMIN()..libc::SIGRTMIN() + 24;
+    let listeners: io::Result<Vec<_>> = numbers.clone().map(|it| signal(it.into())).collect();
+    // SAFETY: zeroes are a valid set, and each is filled in before it is read.
+    unsafe {
+        let (mut all, mut before) = mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        numbers.for_each(raise);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+    }
+    for mut listener in listeners? {
+        assert_eq!(listener.recv().now_or_never(), Some(Some(())));
+    }
+    Ok(())
+}
+
+#[apply(on_every_loop!)]
 async fn a_later_handler_is_left_in_place() -> io::Result<()> {
     let listener = signal(SIGUSR1.into())?;
     set_disposition(SIGUSR1, count as *const () as usize);

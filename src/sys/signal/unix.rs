@@ -74,7 +74,11 @@ pub(crate) fn catch(number: c_int, notify: fn()) -> io::Result<()> {
     slot.earlier_with_info.store(if takes_info { earlier } else { 0 }, SeqCst);
     let mut ours = current;
     ours.sa_sigaction = handle as *const () as usize;
-    ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+    // Hosts such as Go need handlers on the alternate stack. That is small, so none may interrupt
+    // another there, and an earlier handler that did not run on it must not now.
+    let stack = if is_function { current.sa_flags & libc::SA_ONSTACK } else { libc::SA_ONSTACK };
+    ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | stack;
+    ours.sa_mask = all_but_faults();
     *replaced = Some(swap_action(number, Some(&ours))?);
     Ok(())
 }
@@ -105,6 +109,21 @@ pub(crate) fn die_of_ctrl_c() -> ! {
         libc::raise(CTRL_C);
         // The first process of a container is immune to default actions.
         libc::_exit(128 + CTRL_C)
+    }
+}
+
+/// A fault that is blocked ends the process, even if it has a handler.
+fn all_but_faults() -> libc::sigset_t {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+
+    // SAFETY: zeroes are a valid set, which `sigfillset` then initialises.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigfillset(&mut set);
+        for fault in [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP] {
+            libc::sigdelset(&mut set, fault);
+        }
+        set
     }
 }
 
