@@ -93,15 +93,17 @@ fn figures(rows: &[Entry]) -> String {
     table(header(&["Workload", "Unit"], &contenders, &["Target", "Reached"]), rows.iter().map(line))
 }
 
-/// Our ratios in the order of the columns, and the worst verdict.
+/// Our ratios in the order of the columns, with each miss in bold, and the worst verdict.
 fn result(row: Row, measured: &Measured, target: Target) -> String {
     let judged =
         measured.rounds.keys().filter_map(|&one| target.judge(measured, row.family.unit, one));
-    let (ratios, verdicts): (Vec<_>, Vec<_>) =
-        judged.map(|(ratio, verdict)| (format!("{ratio:.2}x"), verdict)).unzip();
+    let show = |(ratio, verdict)| match verdict {
+        Verdict::Missed => (format!("**{ratio:.2}x**"), verdict),
+        _ => (format!("{ratio:.2}x"), verdict),
+    };
+    let (ratios, verdicts): (Vec<_>, Vec<_>) = judged.map(show).unzip();
     match verdicts.into_iter().max() {
         None => "not measured".into(),
-        Some(Verdict::Missed) => format!("{}: **{}**", ratios.join(", "), Verdict::Missed),
         Some(verdict) => format!("{}: {verdict}", ratios.join(", ")),
     }
 }
@@ -156,7 +158,7 @@ mod tests {
             "Before.\n<!-- bench scheduler -->\n| Workload | Unit | uvio uv | smol |"
         ));
         assert!(
-            page.contains("| 2x best peer | 1.50x: **missed** |\n<!-- end -->\nAfter.\n"),
+            page.contains("| 2x best peer | **1.50x**: missed |\n<!-- end -->\nAfter.\n"),
             "{page}"
         );
         assert_eq!(update(page.clone(), &[(row, &measured)]).unwrap(), page);
