@@ -69,12 +69,13 @@ async fn a_loop_works_when_io_uring_is_denied_after_it_is_made() {
 
 #[apply(on_every_loop!)]
 fn a_loop_works_without_the_calls_of_its_fast_paths() -> io::Result<()> {
-    for call in [libc::SYS_timerfd_create, libc::SYS_pidfd_open] {
+    for call in [libc::SYS_timerfd_create, libc::SYS_pidfd_open, libc::SYS_openat2] {
         deny(call, None, EPERM);
     }
     uvio::run(async {
         assert_loop_works().await;
         assert!(Command::new("sleep").arg("0.05").status().await?.success());
+        assert!(uvio::fs::read_to_string(file!()).await?.contains("seccomp"));
         Ok(())
     })
 }
