@@ -64,7 +64,7 @@ impl Receiver {
     ///
     /// `WouldBlock` if the pipe is empty.
     pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
-        self.source.try_io(Events::READ, || Ok(rustix::io::readv(self.begun()?, bufs)?))
+        self.source.try_io(Events::READ, || self.read_by(|fd| Ok(rustix::io::readv(fd, bufs)?)))
     }
 
     /// Like [`try_read`](Self::try_read), appending to `buf`.
@@ -86,8 +86,23 @@ impl Receiver {
         self.source.try_if_ready(Interest::READABLE, f)
     }
 
+    /// Linux can report that a terminal has closed before it hands over the last bytes, if both
+    /// came during the call. Those are there for the next one.
+    #[inline]
+    fn read_by(
+        &self,
+        mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        let fd = self.begun()?;
+        match call(fd) {
+            Err(error) if error.raw_os_error() == Some(libc::EIO) => call(fd),
+            result => result,
+        }
+    }
+
     fn try_fill(&self, buf: &mut (impl Fill + ?Sized)) -> io::Result<usize> {
-        self.source.try_io(Events::READ, || buf.lend_unfilled(|buf| buf.read(self.begun()?)))
+        self.source
+            .try_io(Events::READ, || buf.lend_unfilled(|buf| self.read_by(|fd| buf.read(fd))))
     }
 
     /// The descriptor, or `WouldBlock` if the stream has yet to begin.
@@ -107,7 +122,7 @@ impl ByteReader for Receiver {
         cx: &mut Context<'_>,
         buf: &mut Unfilled<'_>,
     ) -> Poll<io::Result<()>> {
-        self.source.poll_io(cx, Events::READ, || buf.read(self.begun()?).map(drop))
+        self.source.poll_io(cx, Events::READ, || self.read_by(|fd| buf.read(fd)).map(drop))
     }
 
     fn poll_read_slices(
@@ -115,7 +130,8 @@ impl ByteReader for Receiver {
         cx: &mut Context<'_>,
         bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.source.poll_io(cx, Events::READ, || Ok(rustix::io::readv(self.begun()?, bufs)?))
+        self.source
+            .poll_io(cx, Events::READ, || self.read_by(|fd| Ok(rustix::io::readv(fd, bufs)?)))
     }
 }
 
