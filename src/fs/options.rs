@@ -86,12 +86,13 @@ impl OpenOptions {
     ///
     /// Those of [`fs::OpenOptions::open`].
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let (options, path) = (self.std.clone(), path.as_ref().to_owned());
+        let path = path.as_ref();
         if self.is_plain
-            && let Some(file) = cached::open(&path, &options).await
+            && let Some(file) = cached::open(path, &self.std).await
         {
             return Ok(File { is_local: true, ..File::from_std(file) });
         }
+        let (options, path) = (self.std.clone(), path.to_owned());
         unblock(move || options.open(path)).await.map(File::from_std)
     }
 }

@@ -19,10 +19,11 @@ macro_rules! on_paths {
         ///
         #[doc = concat!("Those of [`", stringify!($std), "`].")]
         pub async fn $name($($path: impl AsRef<Path>),+) -> io::Result<$output> {
-            $(let $path = $path.as_ref().to_owned();)+
+            $(let $path = $path.as_ref();)+
             $(if let Some(result) = $cached.await {
                 return result;
             })?
+            $(let $path = $path.to_owned();)+
             unblock(move || $std($($path),+)).await
         }
     )*};
@@ -40,13 +41,13 @@ on_paths! {
     /// Gives the file `original` a second name.
     fn hard_link(original, link) -> () = fs::hard_link;
     /// Describes what `path` leads to, following symbolic links.
-    fn metadata(path) -> Metadata = fs::metadata, unless cached::metadata(&path);
+    fn metadata(path) -> Metadata = fs::metadata, unless cached::metadata(path);
     /// Reads a whole file.
-    fn read(path) -> Vec<u8> = fs::read, unless cached::read(&path);
+    fn read(path) -> Vec<u8> = fs::read, unless cached::read(path);
     /// Where a symbolic link points.
     fn read_link(path) -> PathBuf = fs::read_link;
     /// Reads a whole file as UTF-8.
-    fn read_to_string(path) -> String = fs::read_to_string, unless cached_text(&path);
+    fn read_to_string(path) -> String = fs::read_to_string, unless cached_text(path);
     /// Removes an empty directory.
     fn remove_dir(path) -> () = fs::remove_dir;
     /// Removes a directory and all that is in it, without following symbolic links.
